@@ -1,0 +1,208 @@
+// Package jsondoc holds a JSON document as its author wrote it: members in
+// order, repeated names kept, and numbers with their exact digits.
+package jsondoc
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"io"
+	"unicode/utf8"
+
+	"github.com/go-json-experiment/json/jsontext"
+)
+
+// MaxDepth is the deepest nesting that Parse accepts.
+const MaxDepth = 1000
+
+// Kind is a JSON type.
+type Kind uint8
+
+// The JSON types. A nil Node is Null, so that absent and null read alike.
+const (
+	Null Kind = iota
+	Bool
+	Number
+	String
+	Array
+	Object
+)
+
+func (k Kind) String() string {
+	return [...]string{"null", "a boolean", "a number", "a string", "a list", "an object"}[k]
+}
+
+// Node is a JSON value.
+type Node struct {
+	Kind     Kind
+	Name     string  // the member's name, when the parent is an object
+	Text     string  // a string's value; the literal of a number or boolean
+	Children []*Node // an array's items or an object's members
+}
+
+var lenient = []jsontext.Options{jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)}
+
+// Parse reads one JSON value. Its errors name the line and column.
+func Parse(data []byte) (*Node, error) {
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(data), lenient...)
+	root, err := parse(decoder)
+	if err == nil {
+		rest := bytes.TrimLeft(data[decoder.InputOffset():], " \t\r\n")
+		if len(rest) == 0 {
+			return root, nil
+		}
+		err = &jsontext.SyntacticError{ByteOffset: int64(len(data) - len(rest)), Err: errors.New("more text follows the value")}
+	}
+	syntax, ok := errors.AsType[*jsontext.SyntacticError](err)
+	switch {
+	case errors.Is(err, io.EOF):
+		return nil, errors.New("not valid JSON: it is empty")
+	case !ok:
+		return nil, err
+	}
+	before := data[:min(int(syntax.ByteOffset), len(data))]
+	column := 1 + utf8.RuneCount(before[bytes.LastIndexByte(before, '\n')+1:])
+	return nil, fmt.Errorf("not valid JSON at line %d, column %d: %w", 1+bytes.Count(before, []byte("\n")), column, syntax.Err)
+}
+
+func parse(decoder *jsontext.Decoder) (*Node, error) {
+	token, err := decoder.ReadToken()
+	if err != nil {
+		return nil, err
+	}
+	node := new(Node)
+	switch token.Kind() {
+	case 'n':
+		return node, nil
+	case 't', 'f':
+		return &Node{Kind: Bool, Text: token.String()}, nil
+	case '0':
+		return &Node{Kind: Number, Text: token.String()}, nil
+	case '"':
+		return &Node{Kind: String, Text: token.String()}, nil
+	case '[':
+		node.Kind = Array
+	default:
+		node.Kind = Object
+	}
+	if decoder.StackDepth() > MaxDepth {
+		return nil, fmt.Errorf("nested deeper than the limit of %d levels", MaxDepth)
+	}
+	for next := decoder.PeekKind(); next != ']' && next != '}'; next = decoder.PeekKind() {
+		var name string
+		if node.Kind == Object {
+			if token, err = decoder.ReadToken(); err != nil {
+				return nil, err
+			}
+			name = token.String()
+		}
+		child, err := parse(decoder)
+		if err != nil {
+			return nil, err
+		}
+		child.Name = name
+		node.Children = append(node.Children, child)
+	}
+	_, err = decoder.ReadToken()
+	return node, err
+}
+
+// Is reports whether n has the given kind.
+func (n *Node) Is(kind Kind) bool { return n == nil && kind == Null || n != nil && n.Kind == kind }
+
+// Get returns the last member with that name, as most JSON readers do, or nil.
+func (n *Node) Get(name string) *Node {
+	members := n.Members()
+	for i := len(members) - 1; i >= 0; i-- {
+		if members[i].Name == name {
+			return members[i]
+		}
+	}
+	return nil
+}
+
+// Members returns the members of an object, and nothing for any other value.
+func (n *Node) Members() []*Node {
+	if !n.Is(Object) {
+		return nil
+	}
+	return n.Children
+}
+
+// Items returns the items of an array, and nothing for any other value.
+func (n *Node) Items() []*Node {
+	if !n.Is(Array) {
+		return nil
+	}
+	return n.Children
+}
+
+// Str returns the value of a string, and "" for any other value.
+func (n *Node) Str() string {
+	if !n.Is(String) {
+		return ""
+	}
+	return n.Text
+}
+
+// True reports whether n is the boolean true.
+func (n *Node) True() bool { return n.Is(Bool) && n.Text == "true" }
+
+// Empty reports whether n is null, "", [] or {}.
+func (n *Node) Empty() bool { return n == nil || n.Text == "" && len(n.Children) == 0 }
+
+// With returns a copy of n that has other children.
+func (n *Node) With(children []*Node) *Node {
+	return &Node{Kind: n.Kind, Name: n.Name, Text: n.Text, Children: children}
+}
+
+// Display returns a string's value, and the JSON of any other value.
+func (n *Node) Display() string {
+	if n.Is(String) {
+		return n.Text
+	}
+	return string(n.JSON())
+}
+
+// JSON returns n as compact JSON.
+func (n *Node) JSON() jsontext.Value { return n.appendJSON(nil) }
+
+func (n *Node) appendJSON(out []byte) []byte {
+	switch {
+	case n.Is(Null):
+		return append(out, "null"...)
+	case n.Kind == String:
+		return appendString(out, n.Text)
+	case n.Kind != Array && n.Kind != Object:
+		return append(out, n.Text...)
+	}
+	brackets := "[]"
+	if n.Kind == Object {
+		brackets = "{}"
+	}
+	out = append(out, brackets[0])
+	for i, child := range n.Children {
+		if i > 0 {
+			out = append(out, ',')
+		}
+		if n.Kind == Object {
+			out = append(appendString(out, child.Name), ':')
+		}
+		out = child.appendJSON(out)
+	}
+	return append(out, brackets[1])
+}
+
+func appendString(out []byte, s string) []byte {
+	out, _ = jsontext.AppendQuote(out, s) // fails only on invalid UTF-8, which it replaces
+	return out
+}
+
+// Indent returns data indented for reading, with its order and digits, or as it is when it is not JSON.
+func Indent(data []byte) string {
+	value := jsontext.Value(bytes.Clone(data))
+	if value.Indent(jsontext.WithIndent("  ")) != nil {
+		return string(data)
+	}
+	return string(value)
+}
