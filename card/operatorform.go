@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -40,7 +41,7 @@ var operatorCard = func() *layout {
 // operatorView is a card as the Rossoctl operator reads it.
 type operatorView struct {
 	kept      *jsondoc.Node // the fields that it stores, without the signatures
-	uncovered []string      // fields with a value that it ignores, or reads under another spelling
+	uncovered []located     // fields with a value that it ignores, or reads under another spelling
 	ambiguous string        // a field that is there in two spellings, which it takes for one
 	err       error         // why it would refuse to read the card
 }
@@ -78,7 +79,7 @@ func (v *operatorView) keep(node *jsondoc.Node, want *layout, path []step) *json
 		}
 		name := want.field(child.Name)
 		if (name != child.Name || name == "") && !child.Empty() {
-			v.uncovered = append(v.uncovered, pointer(below))
+			v.uncovered = append(v.uncovered, located{slices.Clone(below), child})
 		}
 		if name == "" {
 			continue

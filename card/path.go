@@ -15,6 +15,12 @@ type step struct {
 	index int // -1 for a member of an object
 }
 
+// located is a value and the path to it.
+type located struct {
+	path  []step
+	value *jsondoc.Node
+}
+
 func stepTo(parent *jsondoc.Node, i int) step {
 	if parent.Kind == jsondoc.Object {
 		return step{parent.Children[i].Name, -1}

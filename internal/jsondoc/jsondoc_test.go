@@ -24,11 +24,11 @@ func TestParseKeepsOrderDigitsAndRepeats(t *testing.T) {
 
 func TestParseNamesTheCause(t *testing.T) {
 	for doc, want := range map[string]string{
-		"":                            "it is empty",
-		"{\n  // no\n}":               "line 2, column 3",
-		`{"a":1} x`:                   "line 1, column 9: more text follows",
-		`{"a":[1,`:                    "unexpected EOF",
-		`{"a":1,}`:                    "line 1",
+		"":                           "it is empty",
+		"{\n  // no\n}":              "line 2, column 3",
+		`{"a":1} x`:                  "line 1, column 9: more text follows",
+		`{"a":[1,`:                   "unexpected EOF",
+		`{"a":1,}`:                   "line 1",
 		strings.Repeat("[", 100_000): "limit of 1000 levels",
 	} {
 		if _, err := Parse([]byte(doc)); err == nil || !strings.Contains(err.Error(), want) {

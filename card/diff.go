@@ -1,0 +1,119 @@
+package card
+
+import (
+	"bytes"
+	"crypto/sha256"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/kelpie-tui/kelpie/internal/jsondoc"
+)
+
+// Difference is one field in which the operator's stored copy and the served card differ.
+type Difference struct {
+	Field  string `json:"field"`
+	Stored string `json:"stored"` // as JSON; empty when absent
+	Served string `json:"served"`
+	Note   string `json:"note,omitempty"` // set when storing explains it, so that it is no sign of a change
+}
+
+// Diff compares a stored copy with the served card. urlReplaced says that the copy is an AgentCard's, whose url is the operator's own.
+func Diff(stored, served *Card, urlReplaced bool) []Difference {
+	if !stored.body.Is(jsondoc.Object) || !served.body.Is(jsondoc.Object) {
+		return []Difference{{Field: "(the whole card)", Stored: "a card", Served: "not a JSON object"}}
+	}
+	view := served.operatorView()
+	differences := diff(nil, "", dropHollow(stored.operatorView().kept), dropHollow(view.kept))
+	for i, d := range differences {
+		if d.Field == "url" && urlReplaced {
+			differences[i].Note = "the operator puts the Service's address here"
+		}
+	}
+	if before, after := fingerprints(stored), fingerprints(served); !slices.Equal(before, after) {
+		differences = append(differences, Difference{Field: "signatures", Stored: summarise(stored), Served: summarise(served)})
+	}
+	for _, field := range view.uncovered {
+		differences = append(differences, Difference{Field: fieldName(field.path), Served: string(field.value.JSON()), Note: "the operator does not store this field"})
+	}
+	return differences
+}
+
+// Changed reports whether any difference is more than what storing does to a card.
+func Changed(differences []Difference) bool {
+	return slices.ContainsFunc(differences, func(d Difference) bool { return d.Note == "" })
+}
+
+// Digest identifies what is left of a card once the operator has stored it.
+func (c *Card) Digest() [sha256.Size]byte {
+	payload, _ := c.OperatorPayload() // a card that cannot be stored has only its signatures to go by
+	return sha256.Sum256(append(payload, strings.Join(fingerprints(c), " ")...))
+}
+
+func diff(out []Difference, field string, stored, served *jsondoc.Node) []Difference {
+	before, after := keyed(field, stored), keyed(field, served)
+	if before == nil || after == nil || stored.Kind != served.Kind {
+		if a, b := written(stored), written(served); !bytes.Equal(a, b) {
+			out = append(out, Difference{Field: field, Stored: string(a), Served: string(b)})
+		}
+		return out
+	}
+	names := make([]string, 0, len(before)+len(after))
+	for _, children := range []map[string]*jsondoc.Node{before, after} {
+		for name := range children {
+			names = append(names, name)
+		}
+	}
+	slices.Sort(names)
+	for _, name := range slices.Compact(names) {
+		out = diff(out, name, before[name], after[name])
+	}
+	return out
+}
+
+// keyed returns the children of an object by field, and those of a list by id if all have their own:
+// then one new skill does not make all the later ones differ. Other values are compared whole.
+func keyed(field string, node *jsondoc.Node) map[string]*jsondoc.Node {
+	if !node.Is(jsondoc.Object) && !node.Is(jsondoc.Array) {
+		return nil
+	}
+	children := map[string]*jsondoc.Node{}
+	for _, child := range node.Children {
+		name := strings.TrimPrefix(field+"."+child.Name, ".")
+		if node.Kind == jsondoc.Array {
+			id := child.Get("id").Str()
+			if name = field + "[" + id + "]"; id == "" || children[name] != nil {
+				return nil
+			}
+		}
+		children[name] = child
+	}
+	return children
+}
+
+func written(node *jsondoc.Node) []byte {
+	if node == nil {
+		return nil
+	}
+	text, _ := canonical(node) // a value that has no canonical form is compared as it is
+	return text
+}
+
+func fingerprints(c *Card) []string {
+	var all []string
+	for _, s := range c.Signatures {
+		all = append(all, s.protected+"."+s.value)
+	}
+	return all
+}
+
+func summarise(c *Card) string {
+	var all []*jsondoc.Node
+	for _, s := range c.Signatures {
+		all = append(all, &jsondoc.Node{Kind: jsondoc.String, Text: fmt.Sprintf("%s by key %s: %.8s…", s.Algorithm, s.KeyID, s.value)})
+	}
+	if all == nil {
+		return ""
+	}
+	return string((&jsondoc.Node{Kind: jsondoc.Array, Children: all}).JSON())
+}
