@@ -1,0 +1,161 @@
+package fleet
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"strconv"
+	"time"
+
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/kelpie-tui/kelpie/backend/kube"
+	"github.com/kelpie-tui/kelpie/backend/netpol"
+)
+
+// The labels and annotations that kelpie writes. They are a stored format: see docs/quarantine.md.
+const (
+	RecordLabel      = "kelpie/quarantine" // on every policy that a quarantine makes
+	FenceLabel       = "kelpie/fence"      // on a fenced pod template
+	BackupAnnotation = "kelpie/record"     // on a fenced workload
+	StopAnnotation   = "kelpie/stopped"    // on a stopped workload; its UID
+	ProofAnnotation  = "kelpie/proof"      // on the deny-all
+
+	recordFormat = 1
+)
+
+// Record says who quarantined a workload, why, and how to undo it. It lives in the annotations of the deny-all.
+type Record struct {
+	Workload Key
+	UID      types.UID // the workload that Undo is about
+	By       string
+	At       time.Time
+	Reason   string
+	Undo     Undo
+	Proof    Proof
+
+	Policy   string // the name of the deny-all
+	Version  string // its resourceVersion; empty when it is gone, and only the workload's copy is left
+	Selector netpol.Selector
+	Damage   error // why this record cannot be trusted to undo anything
+}
+
+// Undo lists the steps that were taken, or were about to be, with what each replaced.
+type Undo struct {
+	Fence         *Fence         `json:"fence,omitempty"`
+	Admin         *Link          `json:"adminPolicy,omitempty"`
+	Registrations []Registration `json:"registrations,omitempty"`
+	Stop          *Stop          `json:"stop,omitempty"`
+}
+
+// Fence is a label on the pod template that the operator's policy follows and no pod gets.
+type Fence struct {
+	Value     string `json:"value"`
+	WasPaused bool   `json:"wasPaused,omitempty"`    // of a Deployment
+	Partition int32  `json:"wasPartition,omitempty"` // of a StatefulSet
+}
+
+// Link names an object in a record.
+type Link struct {
+	Group     string `json:"group"`
+	Version   string `json:"version"`
+	Kind      string `json:"kind"`
+	Plural    string `json:"plural"`
+	Namespace string `json:"namespace,omitempty"`
+	Name      string `json:"name"`
+}
+
+// LinkTo returns ref as it is recorded.
+func LinkTo(ref kube.Ref) Link {
+	return Link{ref.Group, ref.Version, ref.Kind, ref.Plural, ref.Namespace, ref.Name}
+}
+
+// Ref returns the object that l names.
+func (l Link) Ref() kube.Ref {
+	return kube.Resource{Group: l.Group, Version: l.Version, Kind: l.Kind, Plural: l.Plural}.Named(l.Namespace, l.Name)
+}
+
+// Registration is an MCP Gateway registration that was withdrawn.
+type Registration struct {
+	Link
+	UID   types.UID       `json:"uid"`
+	Saved json.RawMessage `json:"saved,omitempty"` // the whole object, when its API has no way to disable it
+}
+
+// Stop is a scale to zero, or a suspension.
+type Stop struct {
+	Replicas int `json:"wasReplicas"`
+}
+
+// Enforcement is whether the network plugin acts on policies.
+type Enforcement string
+
+// The results of a proof.
+const (
+	Unproven Enforcement = "unproven"
+	Enforced Enforcement = "enforced"
+	Ignored  Enforcement = "ignored"
+)
+
+// Proof is the last test of enforcement.
+type Proof struct {
+	Result Enforcement `json:"result"`
+	Detail string      `json:"detail"`
+	At     time.Time   `json:"at"`
+}
+
+func (r *Record) String() string { return fmt.Sprintf("by %s%s: %q", r.By, when(r.At), r.Reason) }
+
+// Enforcement returns what has been shown of the network plugin.
+func (r *Record) Enforcement() Enforcement {
+	if r == nil {
+		return Unproven
+	}
+	return cmp.Or(r.Proof.Result, Unproven)
+}
+
+// Annotations returns the record as it is stored.
+func (r *Record) Annotations() map[string]string {
+	undo, _ := json.Marshal(r.Undo) // plain structs, and JSON that the server sent
+	annotations := map[string]string{
+		"kelpie/format": strconv.Itoa(recordFormat), "kelpie/kind": r.Workload.Kind, "kelpie/workload": r.Workload.Name, "kelpie/uid": string(r.UID),
+		"kelpie/by": r.By, "kelpie/at": r.At.UTC().Format(time.RFC3339), "kelpie/reason": r.Reason, "kelpie/undo": string(undo),
+	}
+	if r.Proof.Result != "" {
+		proof, _ := json.Marshal(r.Proof)
+		annotations[ProofAnnotation] = string(proof)
+	}
+	return annotations
+}
+
+// Backup returns the record as the value of BackupAnnotation.
+func (r *Record) Backup() string {
+	backup, _ := json.Marshal(r.Annotations())
+	return string(backup)
+}
+
+func readRecord(namespace string, annotations map[string]string) *Record {
+	r := &Record{
+		Workload: Key{namespace, annotations["kelpie/workload"], annotations["kelpie/kind"]}, UID: types.UID(annotations["kelpie/uid"]),
+		By: annotations["kelpie/by"], Reason: annotations["kelpie/reason"],
+	}
+	// Neither is needed to undo anything.
+	r.At, _ = time.Parse(time.RFC3339, annotations["kelpie/at"])
+	_ = json.Unmarshal([]byte(annotations[ProofAnnotation]), &r.Proof)
+	if format := annotations["kelpie/format"]; format != strconv.Itoa(recordFormat) {
+		r.Damage = fmt.Errorf("its record has format %q, and this kelpie knows format %d; upgrade kelpie", format, recordFormat)
+	} else if err := json.Unmarshal([]byte(annotations["kelpie/undo"]), &r.Undo); err != nil {
+		r.Damage = fmt.Errorf("the kelpie/undo annotation of its record is damaged: %w", err)
+	}
+	return r
+}
+
+func readBackup(key Key, annotations map[string]string) *Record {
+	var saved map[string]string
+	err := json.Unmarshal([]byte(annotations[BackupAnnotation]), &saved)
+	r := readRecord(key.Namespace, saved)
+	if r.Workload = key; err != nil {
+		r.Damage = fmt.Errorf("its template has the label %s, but its %s annotation is missing or damaged", FenceLabel, BackupAnnotation)
+	}
+	return r
+}

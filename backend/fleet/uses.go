@@ -1,0 +1,50 @@
+package fleet
+
+import (
+	"context"
+	"net/url"
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/kelpie-tui/kelpie/backend/kube"
+	"github.com/kelpie-tui/kelpie/backend/netpol"
+)
+
+// Calls reports whether one of the workload's MCP addresses is that Service.
+func (s *Spec) Calls(namespace, service string) bool {
+	hosts := Hosts(namespace, service)
+	if namespace != s.Namespace {
+		hosts = hosts[:len(hosts)-1] // the bare name works only within its namespace
+	}
+	return slices.ContainsFunc(s.ToolURLs, func(address string) bool {
+		u, err := url.Parse(address)
+		return err == nil && slices.Contains(hosts, strings.TrimSuffix(strings.ToLower(u.Hostname()), "."))
+	})
+}
+
+// ServiceNames returns what the platform would name the workload's Service, the likeliest first.
+func (s *Spec) ServiceNames() []string {
+	if s.Type == Tool {
+		return []string{s.Name + "-mcp", s.Name}
+	}
+	return []string{s.Name}
+}
+
+// Uses reports whether the workload's environment names the tool under one of its usual Service names.
+func (s *Spec) Uses(tool *Spec) bool {
+	return slices.ContainsFunc(tool.ServiceNames(), func(service string) bool { return s.Calls(tool.Namespace, service) })
+}
+
+// FrontedBy reports whether the Service sends traffic to the workload's pods.
+func (s *Spec) FrontedBy(service *corev1.Service) bool {
+	return service.Namespace == s.Namespace && len(service.Spec.Selector) > 0 && len(service.Spec.Ports) > 0 &&
+		netpol.Selecting(service.Spec.Selector).Matches(s.Template.Labels)
+}
+
+// Services returns the Services in front of the workload.
+func (s *Spec) Services(ctx context.Context, c *kube.Client) ([]*corev1.Service, error) {
+	all, err := kube.List[corev1.Service](ctx, c, kube.Services.In(s.Namespace))
+	return slices.DeleteFunc(all, func(service *corev1.Service) bool { return !s.FrontedBy(service) }), err
+}

@@ -1,0 +1,148 @@
+// Package kube is kelpie's connection to one Kubernetes API server.
+package kube
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/go-logr/logr"
+	appsv1 "k8s.io/api/apps/v1"
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	networkingv1 "k8s.io/api/networking/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/serializer"
+	"k8s.io/apimachinery/pkg/util/validation"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/klog/v2"
+)
+
+const dialTimeout = 5 * time.Second
+
+// Options are kubectl's flags, and whether writes are allowed.
+type Options struct {
+	Kubeconfig    string
+	Context       string
+	As            string
+	AsGroups      []string
+	Namespaces    []string
+	AllNamespaces bool
+	ReadOnly      bool
+}
+
+// Client reads and writes objects. It is safe for concurrent use.
+type Client struct {
+	Context    string   // the kubeconfig context in use
+	Namespaces []string // from the flags or the context; none means all
+	Options    Options
+
+	config *rest.Config
+	rest   *rest.RESTClient
+}
+
+// Connect reads the kubeconfig. It makes no request.
+func Connect(o Options) (*Client, error) {
+	klog.SetLogger(logr.Discard()) // client-go would log over the screen
+
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath, rules.MigrationRules = o.Kubeconfig, nil
+	overrides := &clientcmd.ConfigOverrides{CurrentContext: o.Context}
+	overrides.AuthInfo.Impersonate, overrides.AuthInfo.ImpersonateGroups = o.As, o.AsGroups
+	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, overrides)
+	file, err := loader.RawConfig()
+	if err != nil {
+		return nil, fmt.Errorf("cannot read the kubeconfig: %w; fix it, or name another with --kubeconfig", err)
+	}
+	c := &Client{Context: cmp.Or(o.Context, file.CurrentContext), Options: o}
+	c.config, err = loader.ClientConfig()
+	switch {
+	case err != nil && len(file.Contexts) > 0 && file.Contexts[c.Context] == nil:
+		var names []string
+		for name := range file.Contexts {
+			names = append(names, name)
+		}
+		slices.Sort(names)
+		return nil, fmt.Errorf("the kubeconfig has no context %q; choose one with --context: %s", c.Context, strings.Join(names, ", "))
+	case clientcmd.IsEmptyConfig(err):
+		return nil, fmt.Errorf("no kubeconfig names a cluster (looked in %s); set KUBECONFIG or pass --kubeconfig, or try `make demo` in a checkout",
+			strings.Join(rules.GetLoadingPrecedence(), ", "))
+	case err != nil:
+		return nil, fmt.Errorf("cannot use the kubeconfig: %w", err)
+	}
+
+	if !o.AllNamespaces {
+		c.Namespaces = o.Namespaces
+		if current := file.Contexts[c.Context]; len(c.Namespaces) == 0 && current != nil && current.Namespace != "" {
+			c.Namespaces = []string{current.Namespace}
+		}
+	}
+	if c.Namespaces, err = CheckNamespaces(c.Namespaces); err != nil {
+		return nil, err
+	}
+	c.Context = cmp.Or(c.Context, "in-cluster")
+	return c, c.open()
+}
+
+// CheckNamespaces returns names sorted and without repeats, or says which cannot be a namespace.
+func CheckNamespaces(names []string) ([]string, error) {
+	var checked []string
+	for _, name := range names {
+		if name = strings.TrimSpace(name); len(validation.IsDNS1123Label(name)) > 0 {
+			return nil, fmt.Errorf("%q cannot be a namespace: use lower-case letters, digits and hyphens", name)
+		}
+		checked = append(checked, name)
+	}
+	slices.Sort(checked)
+	return slices.Compact(checked), nil
+}
+
+func (c *Client) open() (err error) {
+	// Only the kinds that are listed in bulk: client-go's full scheme doubles the start-up time.
+	scheme := runtime.NewScheme()
+	kinds := runtime.NewSchemeBuilder(corev1.AddToScheme, appsv1.AddToScheme, batchv1.AddToScheme, networkingv1.AddToScheme)
+	if err := kinds.AddToScheme(scheme); err != nil {
+		return err
+	}
+	c.config.NegotiatedSerializer = serializer.NewCodecFactory(scheme).WithoutConversion()
+	c.config.UserAgent = "kelpie"
+	c.config.QPS = -1 // the server's own priority and fairness applies
+	c.config.WarningHandler = rest.NoWarnings{}
+	c.config.Dial = (&net.Dialer{Timeout: dialTimeout, KeepAlive: 30 * time.Second}).DialContext
+	if u, err := url.Parse(c.config.Host); err == nil && net.ParseIP(u.Hostname()).IsLoopback() {
+		c.config.DisableCompression = true // it costs both ends more than it saves
+	}
+	if c.rest, err = rest.UnversionedRESTClientFor(c.config); err != nil {
+		return fmt.Errorf("cannot use the kubeconfig: %w", err)
+	}
+	return nil
+}
+
+// Server returns the address of the API server.
+func (c *Client) Server() string { return c.config.Host }
+
+// Config returns what a port-forward needs to authenticate.
+func (c *Client) Config() *rest.Config { return c.config }
+
+// URL returns the address of an object's subresource.
+func (c *Client) URL(ref Ref, subresource string) *url.URL {
+	return c.request("GET", ref).SubResource(subresource).URL()
+}
+
+// SignIn runs the kubeconfig's credential plugin, if it has one, while the plugin can still prompt on the terminal.
+func (c *Client) SignIn(ctx context.Context) error {
+	if c.config.ExecProvider == nil {
+		return nil
+	}
+	if err := c.rest.Get().AbsPath("/version").Do(ctx).Error(); err != nil && strings.Contains(err.Error(), "getting credentials") {
+		return fmt.Errorf("the kubeconfig's credential plugin %s failed: %w", c.config.ExecProvider.Command, cmp.Or(errors.Unwrap(err), err))
+	}
+	return nil // the console reports any other fault, and retries
+}

@@ -1,0 +1,228 @@
+package quarantine
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/kelpie-tui/kelpie/backend/fleet"
+	"github.com/kelpie-tui/kelpie/backend/gateway"
+	"github.com/kelpie-tui/kelpie/backend/netpol"
+	"github.com/kelpie-tui/kelpie/internal/words"
+)
+
+// Options are the user's choices for a quarantine.
+type Options struct {
+	Stop  bool // also end the pods
+	Force bool // go on although the selector picks another workload's pods
+}
+
+// draft is the part that plans in both directions share.
+type draft struct {
+	Result
+	cluster  fleet.Cluster
+	policies *netpol.Set // a copy of its own, which planning changes into the forecast
+	record   *fleet.Record
+}
+
+func (d *draft) add(action Action, text string) *Step {
+	step := &Step{Action: action, Text: text, Outcome: Planned}
+	d.Steps = append(d.Steps, step)
+	return step
+}
+
+// rehearse sends every step as a dry run, so that a missing right or an admission rule shows before anything changes.
+func (d *draft) rehearse(ctx context.Context) {
+	var wg sync.WaitGroup
+	for _, step := range d.Steps {
+		wg.Go(func() { step.rehearse(ctx, d.cluster.Client) })
+	}
+	wg.Wait()
+	d.DryRun = true
+}
+
+// Plan is the least steps that leave nothing allowed. Its Result is a forecast.
+type Plan struct {
+	draft
+	Workload *fleet.Workload
+	Options  Options
+	Refusal  error // why it must not be applied
+
+	fenced        *netpol.Policy // the operator's policy, once the forecast counts on the fence
+	said          []string       // the caveats, without those that only the forecast has
+	services      []*corev1.Service
+	registrations []*gateway.Registration
+}
+
+func prepare(ctx context.Context, c fleet.Cluster, name fleet.Name, o Options) (*Plan, error) {
+	p, err := plan(ctx, c, name, o)
+	if err != nil {
+		return nil, err
+	}
+	var wg sync.WaitGroup
+	var autoscaler string
+	wg.Go(func() { p.Dependents = p.dependents(ctx) })
+	wg.Go(func() { autoscaler = findAutoscaler(ctx, c.Client, p.Workload.Spec) })
+	p.rehearse(ctx)
+	wg.Wait()
+
+	for _, step := range p.Steps {
+		switch {
+		case step.Outcome != Failed:
+		case step.Action == DenyAll:
+			p.Refusal = errors.Join(p.Refusal, fmt.Errorf("the deny-all cannot be written: %w", step.err))
+		case step.Action == Fence && p.fenced != nil:
+			p.policies.Add(p.fenced)
+		}
+	}
+	if p.Refusal != nil {
+		p.Error = p.Refusal.Error()
+	}
+	p.said = p.caveats(autoscaler)
+	p.Caveats = p.said
+	p.show(p.forecast(), p.record)
+	return p, nil
+}
+
+func plan(ctx context.Context, c fleet.Cluster, name fleet.Name, o Options) (*Plan, error) {
+	w, snapshot, err := c.Find(ctx, name, fleet.Scope{Pods: true, NoReports: true})
+	if err != nil {
+		return nil, err
+	}
+	p := &Plan{Workload: w, Options: o}
+	p.Result, p.cluster, p.policies = Result{Namespace: w.Namespace, Name: w.Name, Kind: w.Kind}, c, snapshot.Policies
+	p.record = continued(w)
+	p.Refusal = p.refusal()
+
+	first := p.add(DenyAll, fmt.Sprintf("Create NetworkPolicy %s: no ingress and no egress for pods labelled %s", p.record.Policy, w.Selector))
+	standing := intact(p.record, p.policies)
+	if live := p.policies.Find(w.Namespace, p.record.Policy); live != nil && p.record.Version == "" {
+		p.Refusal = fmt.Errorf("a NetworkPolicy named %s is already there, and is not kelpie's record of this workload; rename it", live.Name)
+	} else if live != nil {
+		first.Text = strings.Replace(first.Text, "Create", "Keep", 1)
+		p.policies.Remove(live)
+	}
+	p.policies.Add(netpol.FromNetworkPolicy(denyAll(p.record)))
+	first.write = p.save
+
+	p.planFence()
+	p.planAdmin(ctx)
+	p.planRegistrations(ctx)
+	if o.Stop {
+		stopping(p.add(Stop, ""), c.Client, w, p.record)
+	}
+	if standing && p.record.UID == w.Record.UID && sameJSON(p.record.Undo, w.Record.Undo) {
+		first.Outcome = InPlace
+	}
+	return p, nil
+}
+
+// continued returns the record to write: a new one, or the workload's own brought up to date.
+func continued(w *fleet.Workload) *fleet.Record {
+	record := &fleet.Record{Workload: w.Key, At: time.Now()}
+	if w.Record != nil {
+		*record = *w.Record
+	}
+	if record.UID != w.UID {
+		// They were done to an earlier workload of this name, and must never be undone on this one.
+		record.UID, record.Undo.Fence, record.Undo.Stop = w.UID, nil, nil
+	}
+	if record.Selector = w.Selector; record.Policy == "" {
+		record.Policy = policyName(w.Key)
+	}
+	return record
+}
+
+func (p *Plan) refusal() error {
+	w := p.Workload
+	var foreign []string
+	for _, pod := range w.Pods {
+		if pod.Finished {
+			continue
+		}
+		if p.Pods = append(p.Pods, pod.Name); !w.Owns(pod) {
+			foreign = append(foreign, fmt.Sprintf("%s of %s %s", pod.Name, pod.Owner.Kind, pod.Owner.Name))
+		}
+	}
+	switch {
+	case w.Selector.Empty():
+		return fmt.Errorf("the pods of %s have no label to select them by, so a deny-all would cut off the whole namespace", w.Key)
+	case p.record.Damage != nil && p.record.Version != "":
+		return fmt.Errorf("%s is quarantined, but %w", w.Key, p.record.Damage)
+	case p.Options.Force:
+		return nil
+	case w.PodsErr != nil:
+		return &NeedsForce{"kelpie cannot see which pods its selector picks (" + w.PodsErr.Error() + ")"}
+	case len(foreign) > 0:
+		return &NeedsForce{fmt.Sprintf("its selector %s also picks %s", w.Selector, words.Some(foreign, 3))}
+	}
+	return nil
+}
+
+// NeedsForce is a refusal that the user may overrule.
+type NeedsForce struct{ Why string }
+
+func (e *NeedsForce) Error() string { return e.Why + "; use --force to go on anyway" }
+
+// live returns the pods that have a network now.
+func (p *Plan) live() []netpol.Pod {
+	var pods []netpol.Pod
+	for _, pod := range p.Workload.Pods {
+		if !pod.Finished {
+			pods = append(pods, pod.Pod)
+		}
+	}
+	return pods
+}
+
+// judged returns the live pods, or else the one that would come.
+func (p *Plan) judged() []netpol.Pod {
+	if pods := p.live(); len(pods) > 0 {
+		return pods
+	}
+	return []netpol.Pod{p.Workload.NextPod()}
+}
+
+func (p *Plan) forecast() fleet.Network {
+	w, record := p.Workload, *p.record
+	spec, pods := *w.Spec, w.Pods
+	if p.takes(Stop) {
+		spec.Replicas, pods = 0, nil
+	}
+	record.Version = "planned"
+	return w.Forecast(p.policies, &spec, &record, pods)
+}
+
+// takes reports whether the plan has a step of that kind that is, or will be, in effect.
+func (d *draft) takes(action Action) bool {
+	return slices.ContainsFunc(d.Steps, func(s *Step) bool { return s.Action == action && s.Outcome != Skipped && s.Outcome != Failed })
+}
+
+// dependents returns the agents whose environment names this tool, or the gateway that offers it.
+func (p *Plan) dependents(ctx context.Context) []string {
+	if p.Workload.Type != fleet.Tool {
+		return nil
+	}
+	scope := fleet.Scope{NoReports: true, NoPolicies: true}
+	snapshot, err := p.cluster.Read(ctx, scope)
+	if scope.Namespaces = []string{p.Namespace}; err != nil {
+		if snapshot, err = p.cluster.Read(ctx, scope); err != nil {
+			return nil
+		}
+	}
+	var names []string
+	for _, agent := range snapshot.Of(fleet.Agent) {
+		if slices.ContainsFunc(p.services, func(s *corev1.Service) bool { return agent.Calls(s.Namespace, s.Name) }) {
+			names = append(names, agent.Key.String())
+		} else if len(p.registrations) > 0 && agent.Calls(gateway.Namespace, gateway.Service) {
+			names = append(names, agent.Key.String()+" (through the gateway)")
+		}
+	}
+	return names
+}

@@ -1,0 +1,58 @@
+package quarantine
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/kelpie-tui/kelpie/backend/fleet"
+	"github.com/kelpie-tui/kelpie/backend/kube"
+	"github.com/kelpie-tui/kelpie/internal/words"
+)
+
+// A pod gets 30 seconds to end, unless it asks for more.
+const podPatience = 90 * time.Second
+
+// scaled returns the spec of a patch that gives the workload that many pods, and the change in words.
+func scaled(w *fleet.Spec, replicas int) (kube.Merge, string) {
+	verb := map[bool]string{true: "Suspend", false: "Resume"}[replicas == 0] + " the " + w.Kind
+	switch w.Resource {
+	case kube.Jobs:
+		return kube.Merge{"suspend": replicas == 0}, verb
+	case fleet.Sandboxes:
+		return kube.Merge{"operatingMode": map[bool]string{true: "Suspended", false: "Running"}[replicas == 0]}, verb
+	}
+	return kube.Merge{"replicas": replicas}, fmt.Sprintf("Scale the %s from %d to %d", w.Kind, w.Replicas, replicas)
+}
+
+// stopping fills in the step that ends the workload's pods, and notes in the record how to bring them back.
+func stopping(step *Step, c *kube.Client, w *fleet.Workload, record *fleet.Record) {
+	spec, text := scaled(w.Spec, 0)
+	step.Text = text + ", which ends its pods and loses their state"
+	step.await = func(ctx context.Context) error {
+		return until(ctx, podPatience, func() error {
+			pods, err := w.OwnPods(ctx, c)
+			if pods = slices.DeleteFunc(pods, finished); err == nil && len(pods) > 0 {
+				return fmt.Errorf("%s still there: %s is %s", words.Count(len(pods), "pod"), pods[0].Name, pods[0].Condition())
+			}
+			return err
+		})
+	}
+	if w.Replicas == 0 {
+		if step.Text = "Wait for its pods to end; it is " + w.Idle; !slices.ContainsFunc(w.Pods, func(p *fleet.Pod) bool { return !p.Finished }) {
+			step.Text, step.Outcome = "Stop its pods; it is "+w.Idle, InPlace
+		}
+		return
+	}
+	record.Undo.Stop = &fleet.Stop{Replicas: w.Replicas}
+	step.write = func(ctx context.Context, writer kube.Writer) error {
+		annotations := kube.Merge{fleet.StopAnnotation: w.UID}
+		if w.Fenced {
+			annotations[fleet.BackupAnnotation] = record.Backup()
+		}
+		return patchWorkload(ctx, writer, w.Spec, annotations, spec)
+	}
+}
+
+func finished(p *fleet.Pod) bool { return p.Finished }

@@ -1,0 +1,102 @@
+// Package sweep checks the cards that agents really serve.
+package sweep
+
+import (
+	"context"
+	"fmt"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/kelpie-tui/kelpie/backend/fleet"
+	"github.com/kelpie-tui/kelpie/backend/target"
+	"github.com/kelpie-tui/kelpie/backend/trust"
+	"github.com/kelpie-tui/kelpie/card"
+	"github.com/kelpie-tui/kelpie/inspector/a2a"
+)
+
+const (
+	// Each card costs the API server a tunnel, so only so many are open at once.
+	concurrency = 24
+	// The operator gives a card as long.
+	cardTimeout = 10 * time.Second
+)
+
+// Result is the outcome for one agent.
+type Result struct {
+	Workload *fleet.Workload // with the served card's verdict, unless Err is set
+	Trust    *trust.Policy
+	Served   *a2a.Served
+	Via      string
+	Err      error // why the card could not be fetched
+}
+
+// One fetches and verifies the card that an agent serves. It runs no task.
+func One(ctx context.Context, c fleet.Cluster, w *fleet.Workload, o target.Options) Result {
+	result := Result{Workload: w, Trust: c.Trust.Current(ctx)}
+	limited, cancel := context.WithTimeout(ctx, cardTimeout)
+	defer cancel()
+	agent, err := target.FromWorkload(limited, c.Client, w.Spec, o)
+	if err == nil {
+		defer agent.Close()
+		result.Served, err = a2a.FetchCard(limited, agent.Client)
+		result.Via = agent.Via()
+	}
+	if result.Err = err; err == nil {
+		result.Workload = w.WithServed(result.Trust, w.Verify(result.Trust, result.Served.Card, fleet.Served))
+	} else if limited.Err() != nil && ctx.Err() == nil {
+		result.Err = fmt.Errorf("it did not serve its card within %s", cardTimeout)
+	}
+	return result
+}
+
+// All checks the agents among the workloads, and hands over the results one at a time as they come. It returns early when ctx ends.
+func All(ctx context.Context, c fleet.Cluster, workloads []*fleet.Workload, o target.Options, each func(Result)) {
+	var mu sync.Mutex
+	var group errgroup.Group
+	group.SetLimit(concurrency)
+	for _, w := range workloads {
+		if w.Type != fleet.Agent || ctx.Err() != nil {
+			continue
+		}
+		group.Go(func() error {
+			result := One(ctx, c, w, o)
+			mu.Lock()
+			defer mu.Unlock()
+			if ctx.Err() == nil {
+				each(result)
+			}
+			return nil
+		})
+	}
+	_ = group.Wait()
+}
+
+// Diff compares the served card with the operator's copy. It returns false when either is missing.
+func (r Result) Diff() ([]card.Difference, bool) {
+	report := r.Workload.Stored()
+	if report == nil || r.Served == nil {
+		return nil, false
+	}
+	stored, _ := card.Parse(report.Card) // the API server keeps only JSON
+	return card.Diff(stored, r.Served.Card, !report.IsRuntime()), true
+}
+
+// Tally counts the results of a sweep.
+type Tally struct {
+	States      map[card.State]int
+	Unreachable int
+}
+
+// Add counts one result.
+func (t *Tally) Add(r Result) {
+	if t.States == nil {
+		t.States = map[card.State]int{}
+	}
+	if r.Err != nil {
+		t.Unreachable++
+	} else {
+		t.States[r.Report().State]++
+	}
+}
