@@ -1,0 +1,51 @@
+package cli
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kelpie-tui/kelpie/backend/quarantine"
+	"github.com/kelpie-tui/kelpie/views"
+)
+
+func (e *env) console() *cobra.Command {
+	var options views.Options
+	cmd := &cobra.Command{
+		SuggestionsMinimumDistance: 2,
+		Args: func(cmd *cobra.Command, args []string) error {
+			if len(args) == 0 {
+				return nil
+			}
+			if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {
+				return fmt.Errorf("there is no command %q; did you mean %s?", args[0], near[0])
+			}
+			return usage(cmd, fmt.Errorf("there is no command %q", args[0]))
+		},
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			cluster, err := e.cluster()
+			if err != nil {
+				return err
+			}
+			_, canRead := terminalWidth(e.stdin)
+			if _, canDraw := terminalWidth(e.stdout); !canRead || !canDraw {
+				return errors.New("the console needs a terminal; in a script or a pipe, use `kelpie get all` or another command from `kelpie --help`")
+			}
+			if err := cluster.SignIn(cmd.Context()); err != nil {
+				return err
+			}
+			options.Target.ReadOnly = e.kube.ReadOnly
+			return views.Run(cmd.Context(), cluster, options, e.note)
+		},
+	}
+	cmd.Flags().StringVarP(&options.View, "command", "c", "agents", "the `view` to open: "+strings.Join(views.Views(), ", "))
+	probeImageFlag(cmd, &options.ProbeImage)
+	e.trustFlags(cmd)
+	return cmd
+}
+
+func probeImageFlag(cmd *cobra.Command, image *string) {
+	cmd.Flags().StringVar(image, "probe-image", quarantine.ProbeImage, "the `image` of the scratch pods that prove enforcement")
+}

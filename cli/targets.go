@@ -1,0 +1,154 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kelpie-tui/kelpie/backend/fleet"
+	"github.com/kelpie-tui/kelpie/backend/kube"
+	"github.com/kelpie-tui/kelpie/backend/target"
+	"github.com/kelpie-tui/kelpie/backend/trust"
+	"github.com/kelpie-tui/kelpie/card"
+	"github.com/kelpie-tui/kelpie/inspector/a2a"
+	"github.com/kelpie-tui/kelpie/inspector/wire"
+	"github.com/kelpie-tui/kelpie/internal/config"
+	"github.com/kelpie-tui/kelpie/internal/textfile"
+	"github.com/kelpie-tui/kelpie/views/page"
+)
+
+func (e *env) trustFlags(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringVar(&e.trust.Bundle, "bundle", "", "the trust bundle `file`, PEM or SPIFFE JSON (default: the cluster's)")
+	flags.StringVar(&e.trust.JWKS, "jwks", "", "a `file` of public keys that may sign cards")
+	flags.StringSliceVar(&e.trust.AllowUncovered, "allow-uncovered", nil, "`fields` that may stay outside a signature, as a comma list")
+}
+
+func (e *env) headerFlag(cmd *cobra.Command) {
+	cmd.Flags().StringArrayVarP(&e.headers, "header", "H", nil, "a `header` for the target, as 'Name: value'")
+}
+
+// trustIn returns what is trusted on a cluster, or with none for a nil client.
+func (e *env) trustIn(client *kube.Client) (*trust.Source, error) {
+	file, err := config.Load(e.configPath)
+	if err != nil {
+		return nil, err
+	}
+	context := e.kube.Context
+	if client != nil {
+		context = client.Context
+	}
+	return trust.NewSource(e.trust.Over(file.TrustIn(context)), client)
+}
+
+func (e *env) cluster() (fleet.Cluster, error) {
+	client, err := kube.Connect(e.kube)
+	if err != nil {
+		return fleet.Cluster{}, err
+	}
+	source, err := e.trustIn(client)
+	return fleet.Cluster{Client: client, Trust: source}, err
+}
+
+func (e *env) targetOptions() (target.Options, error) {
+	header, err := wire.ParseHeaders(e.headers)
+	return target.Options{Header: header, ReadOnly: e.kube.ReadOnly}, err
+}
+
+// workload reads the workload that an argument names. want is "" for either type.
+func (e *env) workload(ctx context.Context, arg string, want fleet.Type, scope fleet.Scope) (fleet.Cluster, *fleet.Workload, error) {
+	cluster, err := e.cluster()
+	if err != nil {
+		return cluster, nil, err
+	}
+	w, err := find(ctx, cluster, arg, want, scope)
+	return cluster, w, err
+}
+
+func find(ctx context.Context, cluster fleet.Cluster, arg string, want fleet.Type, scope fleet.Scope) (*fleet.Workload, error) {
+	name, err := fleet.ParseName(arg)
+	if err != nil {
+		return nil, err
+	}
+	w, _, err := cluster.Find(ctx, name, scope)
+	if err == nil && want != "" && w.Type != want {
+		err = fmt.Errorf("%s is %s", w.Key, map[fleet.Type]string{
+			fleet.Tool: "a tool, not an agent; try `kelpie mcp tools`", fleet.Agent: "an agent, not a tool; try `kelpie card` or `kelpie send`",
+		}[w.Type])
+	}
+	return w, err
+}
+
+// reach returns the way to a URL or a workload.
+func (e *env) reach(ctx context.Context, arg string, want fleet.Type) (*target.Target, error) {
+	options, err := e.targetOptions()
+	if err != nil {
+		return nil, err
+	}
+	if target.IsURL(arg) {
+		return target.FromURL(arg, options)
+	}
+	cluster, w, err := e.workload(ctx, arg, want, fleet.Scope{NoReports: true})
+	if err != nil {
+		return nil, err
+	}
+	if w.Record != nil {
+		e.note(page.Bypass)
+	}
+	return target.FromWorkload(ctx, cluster.Client, w.Spec, options)
+}
+
+// isFile tells a file from a workload: names that could be both mean the file, if there is one.
+func isFile(arg string) bool {
+	info, err := os.Stat(arg)
+	return arg == "-" || err == nil && !info.IsDir() || !target.IsURL(arg) && (strings.HasSuffix(arg, ".json") || strings.IndexAny(arg, "./~") == 0)
+}
+
+// input returns the text of a file, or of stdin for "-".
+func (e *env) input(path string, limit int) ([]byte, error) {
+	if path != "-" {
+		return textfile.ReadFile(path, limit)
+	}
+	text, err := textfile.Read(e.stdin, limit)
+	if err != nil {
+		return nil, fmt.Errorf("read stdin: %w", err)
+	}
+	return text, nil
+}
+
+// jsonArgument returns a flag's JSON: as given, from @FILE, or from stdin for "-". It returns nil for "".
+func (e *env) jsonArgument(value string) ([]byte, error) {
+	if path, ok := strings.CutPrefix(value, "@"); ok || value == "-" {
+		return e.input(path, wire.MaxReply)
+	} else if value == "" {
+		return nil, nil
+	}
+	return []byte(value), nil
+}
+
+// looseCard reads a card that belongs to no workload: from a file, stdin or a URL.
+func (e *env) looseCard(ctx context.Context, arg string) (c *card.Card, source string, err error) {
+	if isFile(arg) {
+		raw, err := e.input(arg, card.MaxSize)
+		if err != nil {
+			return nil, "", err
+		}
+		c, _ = card.Parse(raw) // its Problems say what is wrong
+		return c, arg, nil
+	}
+	agent, err := e.reach(ctx, arg, fleet.Agent)
+	if err != nil {
+		return nil, "", err
+	}
+	defer agent.Close()
+	served, err := a2a.FetchCard(ctx, agent.Client)
+	if err != nil {
+		return nil, "", fmt.Errorf("%s: %w", agent.Name, err)
+	}
+	return served.Card, served.URL.Redacted(), nil
+}
+
+func isLoose(arg string) bool { return isFile(arg) || target.IsURL(arg) }

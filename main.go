@@ -1,0 +1,10 @@
+// Command kelpie is a terminal console for the AI agents and tools on a Kubernetes cluster.
+package main
+
+import (
+	"os"
+
+	"github.com/kelpie-tui/kelpie/cli"
+)
+
+func main() { os.Exit(cli.Main(os.Args[1:], os.Stdin, os.Stdout, os.Stderr)) }

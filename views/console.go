@@ -1,0 +1,118 @@
+// Package views is the console: one file for each screen.
+package views
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/kelpie-tui/kelpie/backend/fleet"
+	"github.com/kelpie-tui/kelpie/backend/target"
+	"github.com/kelpie-tui/kelpie/inspector/wire"
+	"github.com/kelpie-tui/kelpie/ui"
+)
+
+// Options are the flags that the console takes.
+type Options struct {
+	View       string
+	Target     target.Options
+	ProbeImage string
+}
+
+// console is what the screens share.
+type console struct {
+	*ui.App
+	ctx     context.Context
+	cluster fleet.Cluster
+	options Options
+
+	store     *fleet.Store
+	snapshot  *fleet.Snapshot // replaced on every change, so screens can tell by the pointer
+	tally     tally
+	stopWatch context.CancelFunc
+
+	sweep  *sweeping
+	agents map[fleet.Key]*agentScreen // kept, so that a task goes on while the user looks elsewhere
+	writes sync.WaitGroup
+}
+
+// Run shows the console until the user quits or ctx ends. notify gets a line for stderr if the exit has to wait.
+func Run(ctx context.Context, cluster fleet.Cluster, o Options, notify func(string)) error {
+	running, stop := context.WithCancel(ctx)
+	defer stop()
+	c := &console{App: ui.NewApp(), ctx: running, cluster: cluster, options: o, agents: map[fleet.Key]*agentScreen{}}
+	c.Header, c.Global = c.header, c.globalKeys
+	c.watch(cluster.Namespaces)
+	if err := c.command(o.View); err != nil {
+		return err
+	}
+	_, err := tea.NewProgram(c.App, tea.WithContext(ctx), tea.WithoutSignalHandler(), tea.WithFPS(120)).Run()
+
+	// A proof must remove its scratch pods, and a quarantine should not stop halfway.
+	stop()
+	waiting := time.AfterFunc(200*time.Millisecond, func() { notify("Finishing the changes that are under way…") })
+	defer waiting.Stop()
+	c.writes.Wait()
+	if ctx.Err() != nil && errors.Is(err, tea.ErrProgramKilled) {
+		return nil
+	}
+	return err
+}
+
+// watch follows these namespaces in place of the earlier ones.
+func (c *console) watch(namespaces []string) {
+	if c.stopWatch != nil {
+		c.stopWatch()
+		c.stopSweep()
+	}
+	var ctx context.Context
+	ctx, c.stopWatch = context.WithCancel(c.ctx)
+	c.store = c.cluster.Watch(ctx, fleet.Scope{Namespaces: namespaces})
+	c.snapshot, c.tally = &fleet.Snapshot{Namespaces: namespaces, Trust: c.cluster.Trust.Named()}, tally{}
+	store := c.store
+	ui.Each(ctx, c.App, store.Changed(), func() counted { return count(store.Snapshot()) }, func(latest counted) {
+		c.snapshot, c.tally = latest.Snapshot, latest.tally
+	})
+}
+
+// current returns a workload as it is now, or as it was last seen if it is gone.
+func (c *console) current(w *fleet.Workload) (now *fleet.Workload, gone bool) {
+	if now := c.snapshot.Find(w.Key); now != nil && now.UID == w.UID {
+		return now, false
+	}
+	return w, true
+}
+
+// write is ui.Go for work that changes the cluster, which quitting waits for.
+func write[T any](c *console, work func() T, done func(T)) {
+	result := make(chan T, 1)
+	c.writes.Go(func() { result <- work() })
+	ui.Go(c.App, func() (T, error) { return <-result, nil }, func(value T, _ error) { done(value) })
+}
+
+// cannotWrite says why no key may change the cluster, or returns "".
+func (c *console) cannotWrite() string {
+	if c.options.Target.ReadOnly {
+		return "kelpie is read-only (--readonly), so it changes nothing."
+	}
+	return ""
+}
+
+// cannotCall says why no key may run an agent or a tool, or returns "".
+func (c *console) cannotCall() string {
+	if c.options.Target.ReadOnly {
+		return wire.ErrReadOnly.Error() + "."
+	}
+	return ""
+}
+
+// when returns a reason if a condition holds, and "" if not.
+func when(condition bool, reason string) string {
+	if condition {
+		return reason
+	}
+	return ""
+}

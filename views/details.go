@@ -1,0 +1,104 @@
+package views
+
+import (
+	"context"
+	"errors"
+	"io"
+	"sync"
+
+	"github.com/kelpie-tui/kelpie/backend/fleet"
+	"github.com/kelpie-tui/kelpie/backend/logs"
+	"github.com/kelpie-tui/kelpie/backend/sweep"
+	"github.com/kelpie-tui/kelpie/backend/target"
+	"github.com/kelpie-tui/kelpie/ui"
+	"github.com/kelpie-tui/kelpie/views/page"
+)
+
+func (c *console) showYAML(w *fleet.Workload) {
+	c.showText("YAML", w.Ref().String()).load(func(ctx context.Context) (doc ui.Doc, err error) {
+		text, _, err := c.cluster.Manifest(ctx, w.Ref())
+		if err == nil {
+			doc.Block(nil, text, ui.YAML)
+		}
+		return doc, err
+	})
+}
+
+func (c *console) describe(row *fleet.Workload) {
+	c.showText("DESCRIBE", row.Key.String()).load(func(ctx context.Context) (ui.Doc, error) {
+		var wg sync.WaitGroup
+		var route string
+		wg.Go(func() {
+			if found, err := target.FindRoute(ctx, c.cluster.Client, row.Spec); err != nil {
+				route = "none: " + err.Error()
+			} else {
+				route = found.String()
+			}
+		})
+		w := *row
+		w.Pods, w.PodsErr = w.OwnPods(ctx, c.cluster.Client)
+		events, err := w.Events(ctx, c.cluster.Client)
+		wg.Wait()
+		return page.Describe(&w, events, err, route), nil
+	})
+}
+
+func (c *console) showReach(w *fleet.Workload) {
+	s := c.showText("NETWORK", w.Key.String())
+	s.build = func() ui.Doc {
+		now, gone := c.current(w)
+		if w = now; gone {
+			return ui.Doc{{Text: ui.Warn("This workload has been deleted or replaced.")}}
+		}
+		return page.Reach(w.Network, w.Record)
+	}
+	s.keys = func() []ui.Binding { return []ui.Binding{c.proveKey(w, true)} }
+}
+
+func (c *console) showLogs(w *fleet.Workload, previous bool) {
+	s := c.showText(map[bool]string{true: "PREVIOUS LOGS", false: "LOGS"}[previous], w.Key.String())
+	ui.Go(c.App, func() (*logs.Tail, error) { return logs.Follow(s.ctx, c.cluster.Client, w.Spec, previous) }, func(tail *logs.Tail, err error) {
+		if err != nil {
+			s.pager.Set(failure(err))
+			return
+		}
+		s.subject, s.pager.Follow = w.Namespace+"/"+tail.Source, true
+		s.pager.Set(ui.Doc{{Text: ui.Dim("Nothing is logged yet.")}})
+		ui.Each(s.ctx, c.App, tail.Changed, func() ui.Doc { return logDoc(tail) }, s.pager.Set)
+	})
+}
+
+func logDoc(tail *logs.Tail) ui.Doc {
+	lines, err := tail.Lines()
+	doc := make(ui.Doc, 0, len(lines)+1)
+	for _, line := range lines {
+		doc.Block(nil, line, ui.Plain)
+	}
+	if errors.Is(err, io.EOF) {
+		doc.Add(ui.Dim("The log ends here."))
+	} else if err != nil {
+		page.Failure(&doc, err)
+	}
+	return doc
+}
+
+func (c *console) showFailures() {
+	var changes map[fleet.Key]*sweep.ImageChange
+	s, failed := c.showText("FAILURES", ""), c.snapshot.Failed()
+	s.build = func() ui.Doc {
+		var lead ui.Doc
+		if c.tally.commonCause != "" {
+			page.Caution(&lead, c.tally.commonCause)
+			lead.Add(ui.Spaces(2), ui.Dim(page.TrustSource(c.snapshot.Trust)))
+			lead.Add()
+		}
+		if doc := page.Failures(c.snapshot.Workloads, changes); len(doc) > 0 {
+			return append(lead, doc...)
+		}
+		return ui.Doc{{Text: ui.Plain("No card is known to fail. In the list, v checks the cards that the agents serve.")}}
+	}
+	ui.Go(c.App, func() (map[fleet.Key]*sweep.ImageChange, error) {
+		return sweep.ImageChanges(s.ctx, c.cluster.Client, failed), nil
+	},
+		func(read map[fleet.Key]*sweep.ImageChange, _ error) { changes, s.built = read, nil })
+}

@@ -1,0 +1,60 @@
+package page
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/kelpie-tui/kelpie/inspector/a2a"
+	"github.com/kelpie-tui/kelpie/inspector/mcp"
+	"github.com/kelpie-tui/kelpie/internal/jsondoc"
+	"github.com/kelpie-tui/kelpie/internal/words"
+	"github.com/kelpie-tui/kelpie/themes"
+)
+
+// TaskState returns the badge of a task's state.
+func TaskState(state a2a.State) Badge {
+	switch {
+	case state == a2a.Completed:
+		return Badge{"✓", string(state), themes.Good}
+	case state.Underway():
+		return Badge{"…", string(state), themes.Dim}
+	case state.Waiting():
+		return Badge{"●", string(state), themes.Warn}
+	case state == a2a.Refused:
+		return Badge{"○", string(state), themes.Warn}
+	case state == a2a.Interrupted:
+		return Badge{"?", string(state), themes.Warn}
+	}
+	return Badge{"×", string(state), themes.Bad}
+}
+
+// PartText returns a part of a reply for reading.
+func PartText(part a2a.Part) string {
+	switch file := part.File; {
+	case part.Data != nil:
+		return jsondoc.Indent(part.Data)
+	case file != nil:
+		return fmt.Sprintf("[file: %s]", strings.Join(strings.Fields(file.Name+" "+file.MediaType+" "+cmp.Or(file.URL, words.Size(len(file.Bytes)))), " "))
+	}
+	return part.Text
+}
+
+// Bypass is said whenever a quarantined workload is called.
+const Bypass = "It is under quarantine. A port-forward bypasses network policies, so an answer here does not mean that it leaks."
+
+// ToolColumns are the columns of a server's tools.
+var ToolColumns = []Column[*mcp.Tool]{
+	{"NAME", func(t *mcp.Tool) Badge { return plain(t.Name) }, 24, 0},
+	{"ARGUMENTS", func(t *mcp.Tool) Badge { return plain(cmp.Or(t.Input.Synopsis(), "-")) }, 16, 1},
+	{"EFFECT", Effect, 0, 0},
+	{"DESCRIPTION", func(t *mcp.Tool) Badge { return Badge{Word: words.Clip(t.Description, 100), Tone: themes.Dim} }, 20, 2},
+}
+
+// Effect returns what the server claims that a tool does.
+func Effect(t *mcp.Tool) Badge {
+	if t.ReadOnly {
+		return plain(t.Effect())
+	}
+	return Badge{"!", t.Effect(), themes.Warn}
+}
