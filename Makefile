@@ -1,0 +1,31 @@
+LINTER := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
+FREEZE := github.com/charmbracelet/freeze@v0.2.2
+
+VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
+BUILD := -ldflags '-s -w -X github.com/kelpie-tui/kelpie/internal/version.stamped=$(VERSION)'
+# For example -race, or -run TestQuarantine.
+TESTFLAGS ?=
+
+.PHONY: build install demo sandbox test test-node lint screenshots docs bench bin/sandbox
+
+build:
+	CGO_ENABLED=0 go build $(BUILD) -o bin/kelpie .
+
+install:
+	CGO_ENABLED=0 go install $(BUILD) .
+
+bin/sandbox:
+	CGO_ENABLED=0 go build -o $@ ./sandbox/cmd
+
+demo: build bin/sandbox
+	@bin/sandbox bin/kelpie
+
+sandbox: build bin/sandbox
+	@bin/sandbox
+
+# One package at a time: several start an API server, and the first may have to fetch it.
+test:
+	go test -p 1 -timeout 20m $(TESTFLAGS) ./...
+
+lint:
+	go run $(LINTER) run

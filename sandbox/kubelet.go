@@ -1,0 +1,145 @@
+package sandbox
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"log"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"slices"
+	"sync"
+	"time"
+
+	"k8s.io/cri-streaming/pkg/streaming/portforward"
+)
+
+const (
+	nodeName = "sandbox"
+	appPort  = 8000
+)
+
+// kubelet answers the API server's port-forward and log requests as a node's kubelet would.
+type kubelet struct {
+	server *httptest.Server
+	apps   sync.Map // by the workload's namespace/name
+	pods   sync.Map // from the pod's namespace/name to its workload's
+}
+
+// app is what the pods of one workload run: a server on loopback, and its log.
+type app struct {
+	server *httptest.Server // nil when it crashes on start
+
+	mu      sync.Mutex
+	lines   []string
+	changed chan struct{}
+}
+
+func startKubelet(ctx context.Context, c *Cluster) (*kubelet, error) {
+	k := new(kubelet)
+	mux := http.NewServeMux()
+	mux.HandleFunc("/portForward/{namespace}/{pod}", func(w http.ResponseWriter, r *http.Request) {
+		pod := r.PathValue("namespace") + "/" + r.PathValue("pod")
+		portforward.ServePortForward(w, r, k, pod, "", &portforward.V4Options{}, time.Hour, 30*time.Second, portforward.SupportedProtocols)
+	})
+	mux.HandleFunc("GET /containerLogs/{namespace}/{pod}/{container}", k.serveLogs)
+	k.server = httptest.NewUnstartedServer(mux)
+	k.server.Config.ErrorLog = log.New(io.Discard, "", 0)
+	k.server.StartTLS()
+	_, port, _ := net.SplitHostPort(k.server.Listener.Addr().String())
+	return k, Apply(ctx, c, "", fmt.Sprintf(`
+apiVersion: v1
+kind: Node
+metadata: {name: %s}
+status:
+  addresses: [{type: InternalIP, address: 127.0.0.1}]
+  daemonEndpoints: {kubeletEndpoint: {Port: %s}}`, nodeName, port))
+}
+
+func (k *kubelet) close() {
+	servers := []*httptest.Server{k.server}
+	k.apps.Range(func(_, value any) bool {
+		servers = append(servers, value.(*app).server)
+		return true
+	})
+	for _, server := range slices.DeleteFunc(servers, func(s *httptest.Server) bool { return s == nil }) {
+		_ = server.Config.Close() // Close would wait for streams that never end
+	}
+}
+
+// run starts a workload's app. With no handler it has only a log.
+func (k *kubelet) run(workload string, handler http.Handler, firstLines ...string) {
+	a := &app{changed: make(chan struct{})}
+	for _, line := range firstLines {
+		a.log(line)
+	}
+	if handler != nil {
+		a.log(fmt.Sprintf("INFO  listening on 0.0.0.0:%d", appPort))
+		a.server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			a.log(fmt.Sprintf("INFO  %s %s", r.Method, r.URL.Path))
+			handler.ServeHTTP(w, r)
+		}))
+	}
+	k.apps.Store(workload, a)
+}
+
+func (a *app) log(line string) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.lines = append(a.lines, time.Now().UTC().Format(time.RFC3339)+" "+line+"\n")
+	close(a.changed)
+	a.changed = make(chan struct{})
+}
+
+func (k *kubelet) appOf(pod string) *app {
+	workload, _ := k.pods.Load(pod)
+	if found, ok := k.apps.Load(workload); ok {
+		return found.(*app)
+	}
+	return nil
+}
+
+// PortForward implements portforward.PortForwarder.
+func (k *kubelet) PortForward(ctx context.Context, pod, _ string, port int32, stream io.ReadWriteCloser) error {
+	defer stream.Close()
+	a := k.appOf(pod)
+	if a == nil || a.server == nil || port != appPort {
+		return fmt.Errorf("dial tcp4 127.0.0.1:%d: connect: connection refused", port)
+	}
+	conn, err := new(net.Dialer).DialContext(ctx, "tcp", a.server.Listener.Addr().String())
+	if err != nil {
+		return err
+	}
+	defer conn.Close()
+	go func() {
+		_, _ = io.Copy(conn, stream) // either side's end is the end
+		conn.Close()
+	}()
+	_, _ = io.Copy(stream, conn)
+	return nil
+}
+
+func (k *kubelet) serveLogs(w http.ResponseWriter, r *http.Request) {
+	a, query := k.appOf(r.PathValue("namespace")+"/"+r.PathValue("pod")), r.URL.Query()
+	if a == nil || query.Get("previous") == "true" && a.server != nil {
+		http.Error(w, fmt.Sprintf("previous terminated container %q in pod %q not found", r.PathValue("container"), r.PathValue("pod")), http.StatusBadRequest)
+		return
+	}
+	for sent := 0; ; {
+		a.mu.Lock()
+		lines, changed := a.lines, a.changed
+		a.mu.Unlock()
+		for ; sent < len(lines); sent++ {
+			fmt.Fprint(w, lines[sent])
+		}
+		if query.Get("follow") != "true" || http.NewResponseController(w).Flush() != nil {
+			return
+		}
+		select {
+		case <-changed:
+		case <-r.Context().Done():
+			return
+		}
+	}
+}
