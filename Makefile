@@ -25,7 +25,14 @@ sandbox: build bin/sandbox
 
 # One package at a time: several start an API server, and the first may have to fetch it.
 test:
-	go test -p 1 -timeout 20m $(TESTFLAGS) ./...
+	go test -p 1 -parallel 4 -timeout 20m $(TESTFLAGS) ./...
+
+# Real pods and real packets. It needs root, and ../shared/node-run.
+test-node: build
+	CGO_ENABLED=0 go build -o bin/peer ./e2e/peer
+	go test -c -tags node -o bin/node.test ./e2e
+	KELPIE_BINARY=$(CURDIR)/bin/kelpie ../shared/node-run bin/node.test -test.v -test.run '^TestNode' $(NODEFLAGS)
+	KELPIE_BINARY=$(CURDIR)/bin/kelpie NODE_FIREWALL=off ../shared/node-run bin/node.test -test.v -test.run '^TestNoFirewall'
 
 lint:
 	go run $(LINTER) run

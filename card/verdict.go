@@ -83,6 +83,10 @@ func (v Verdict) rank() int {
 	return slices.Index([]State{Verified, Partial, Failed, Unchecked}, v.State)
 }
 
+func (v Verdict) tellsMoreThan(other Verdict) bool {
+	return v.Form != "" && (other.Form == "" || len(v.Uncovered) < len(other.Uncovered))
+}
+
 // Advice returns what to do about a cause.
 func (c Cause) Advice() string {
 	switch c {

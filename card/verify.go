@@ -41,7 +41,7 @@ func (t Trust) Verify(c *Card, want Identity, now time.Time) Verdict {
 	check := check{Trust: t, want: want, now: now, payloads: c.payloads(), outside: c.envelopeFields()}
 	var best Verdict
 	for i, signature := range c.Signatures {
-		if v := check.signature(signature); i == 0 || v.rank() < best.rank() {
+		if v := check.signature(signature); i == 0 || v.rank() < best.rank() || v.rank() == best.rank() && v.tellsMoreThan(best) {
 			best = v
 		}
 	}

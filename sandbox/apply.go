@@ -13,7 +13,7 @@ import (
 	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
-// Apply creates the objects of a YAML stream, with their status. A namespace, when given, replaces theirs.
+// Apply creates the objects of a YAML stream, with their status, and passes over those that exist. A namespace, when given, replaces theirs.
 func Apply(ctx context.Context, c client.Client, namespace, manifests string) error {
 	for decoder := yaml.NewYAMLToJSONDecoder(strings.NewReader(manifests)); ; {
 		object := new(unstructured.Unstructured)
@@ -35,7 +35,7 @@ func Apply(ctx context.Context, c client.Client, namespace, manifests string) er
 
 		status := object.Object["status"]
 		err := c.Create(ctx, object)
-		if apierrors.IsAlreadyExists(err) && object.GetKind() == "Namespace" {
+		if apierrors.IsAlreadyExists(err) {
 			continue
 		}
 		if err == nil && status != nil {

@@ -164,10 +164,10 @@ func (c *controller) refuse(ctx context.Context, pods []corev1.Pod) error {
 
 func (c *controller) remove(ctx context.Context, pods []corev1.Pod) error {
 	for _, pod := range pods {
+		c.kubelet.endPod(pod.Namespace + "/" + pod.Name)
 		if err := client.IgnoreNotFound(c.Delete(ctx, &pod, client.GracePeriodSeconds(0))); err != nil {
 			return err
 		}
-		c.kubelet.pods.Delete(pod.Namespace + "/" + pod.Name)
 	}
 	return nil
 }
@@ -197,7 +197,7 @@ func (c *controller) scale(ctx context.Context, w *managed, object *unstructured
 
 	var kept, surplus []corev1.Pod
 	for _, pod := range pods {
-		if current := pod.Labels["pod-template-hash"] == hashOf(template); len(kept) < want && (current || w.Spec.UpdateStrategy.Type == appsv1.OnDeleteStatefulSetStrategyType) {
+		if current := pod.Labels["pod-template-hash"] == hashOf(template); len(kept) < want && pod.DeletionTimestamp == nil && (current || w.Spec.UpdateStrategy.Type == appsv1.OnDeleteStatefulSetStrategyType) {
 			kept = append(kept, pod)
 		} else {
 			surplus = append(surplus, pod)
@@ -255,8 +255,8 @@ func newPod(w *managed, template corev1.PodTemplateSpec) *corev1.Pod {
 // start gives a new pod its status, and reports whether it runs.
 func (c *controller) start(ctx context.Context, w *managed, pod *corev1.Pod) (bool, error) {
 	name := pod.Namespace + "/" + pod.Name
-	c.kubelet.pods.Store(name, w.Namespace+"/"+w.Name)
-	app := c.kubelet.appOf(name)
+	c.kubelet.startPod(name, w.Namespace+"/"+w.Name)
+	app, _ := c.kubelet.appOf(name)
 	runs := app != nil && app.server != nil
 	if pod.Status.Phase == corev1.PodRunning {
 		return runs, nil

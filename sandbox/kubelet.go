@@ -24,7 +24,14 @@ const (
 type kubelet struct {
 	server *httptest.Server
 	apps   sync.Map // by the workload's namespace/name
-	pods   sync.Map // from the pod's namespace/name to its workload's
+	pods   sync.Map // by the pod's namespace/name
+}
+
+// pod is one running pod. Its connections end with it.
+type pod struct {
+	workload string
+	alive    context.Context
+	end      context.CancelFunc
 }
 
 // app is what the pods of one workload run: a server on loopback, and its log.
@@ -92,18 +99,34 @@ func (a *app) log(line string) {
 	a.changed = make(chan struct{})
 }
 
-func (k *kubelet) appOf(pod string) *app {
-	workload, _ := k.pods.Load(pod)
-	if found, ok := k.apps.Load(workload); ok {
-		return found.(*app)
+func (k *kubelet) startPod(name, workload string) {
+	if _, started := k.pods.Load(name); !started {
+		p := &pod{workload: workload}
+		p.alive, p.end = context.WithCancel(context.Background())
+		k.pods.Store(name, p)
 	}
-	return nil
+}
+
+func (k *kubelet) endPod(name string) {
+	if p, ok := k.pods.LoadAndDelete(name); ok {
+		p.(*pod).end()
+	}
+}
+
+// appOf returns what a pod runs, or nil, and a context that ends with the pod.
+func (k *kubelet) appOf(name string) (*app, context.Context) {
+	if p, ok := k.pods.Load(name); ok {
+		if found, ok := k.apps.Load(p.(*pod).workload); ok {
+			return found.(*app), p.(*pod).alive
+		}
+	}
+	return nil, nil
 }
 
 // PortForward implements portforward.PortForwarder.
 func (k *kubelet) PortForward(ctx context.Context, pod, _ string, port int32, stream io.ReadWriteCloser) error {
 	defer stream.Close()
-	a := k.appOf(pod)
+	a, alive := k.appOf(pod)
 	if a == nil || a.server == nil || port != appPort {
 		return fmt.Errorf("dial tcp4 127.0.0.1:%d: connect: connection refused", port)
 	}
@@ -112,6 +135,7 @@ func (k *kubelet) PortForward(ctx context.Context, pod, _ string, port int32, st
 		return err
 	}
 	defer conn.Close()
+	defer context.AfterFunc(alive, func() { conn.Close() })()
 	go func() {
 		_, _ = io.Copy(conn, stream) // either side's end is the end
 		conn.Close()
@@ -121,7 +145,8 @@ func (k *kubelet) PortForward(ctx context.Context, pod, _ string, port int32, st
 }
 
 func (k *kubelet) serveLogs(w http.ResponseWriter, r *http.Request) {
-	a, query := k.appOf(r.PathValue("namespace")+"/"+r.PathValue("pod")), r.URL.Query()
+	a, alive := k.appOf(r.PathValue("namespace") + "/" + r.PathValue("pod"))
+	query := r.URL.Query()
 	if a == nil || query.Get("previous") == "true" && a.server != nil {
 		http.Error(w, fmt.Sprintf("previous terminated container %q in pod %q not found", r.PathValue("container"), r.PathValue("pod")), http.StatusBadRequest)
 		return
@@ -138,6 +163,8 @@ func (k *kubelet) serveLogs(w http.ResponseWriter, r *http.Request) {
 		}
 		select {
 		case <-changed:
+		case <-alive.Done():
+			return
 		case <-r.Context().Done():
 			return
 		}

@@ -47,6 +47,8 @@ type Workload struct {
 	Seal  Seal
 	Tool  http.Handler
 	SSE   bool
+	Wrap  func(http.Handler) http.Handler // changes how it answers
+	Log   []string                        // the first lines of its log
 
 	Crash      string // the last line of its log, if it does not start
 	Policy     bool   // the operator keeps a network policy for it
@@ -69,7 +71,7 @@ type rendering struct {
 	Valid         bool
 }
 
-// Add creates workloads as the platform would, and starts their servers.
+// Add creates workloads as the platform would, and starts their servers. Objects that are already there stay as they are.
 func (c *Cluster) Add(ctx context.Context, workloads ...Workload) error {
 	parsed, err := template.New("").Parse(manifests)
 	if err != nil {
@@ -80,11 +82,13 @@ func (c *Cluster) Add(ctx context.Context, workloads ...Workload) error {
 		if err != nil {
 			return err
 		}
+		log := append([]string{"INFO  starting " + w.Name}, w.Log...)
 		if w.Crash != "" {
-			c.kubelet.run(w.Namespace+"/"+w.Name, nil, "INFO  starting "+w.Name, w.Crash)
-		} else {
-			c.kubelet.run(w.Namespace+"/"+w.Name, handler, "INFO  starting "+w.Name)
+			handler, log = nil, append(log, w.Crash)
+		} else if w.Wrap != nil {
+			handler = w.Wrap(handler)
 		}
+		c.kubelet.run(w.Namespace+"/"+w.Name, handler, log...)
 		c.settled.Delete(w.Namespace + "/" + w.Name)
 		var text strings.Builder
 		if err := parsed.Execute(&text, r); err != nil {

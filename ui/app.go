@@ -285,8 +285,8 @@ func (a *App) lines() []Line {
 		rows := Plain("The window is too small: kelpie needs 40 by 12. ctrl-c quits.").Wrap(a.width)
 		return rows[:min(len(rows), a.height)]
 	}
-	head := append([]Line{Join(Spaces(1), a.Header(a.width-2))}, a.status()...)
-	height := a.height - len(head)
+	status := a.message()
+	height := a.height - 1 - max(len(status), 1)
 	base := len(a.stack) - 1
 	for _, floats := a.stack[base].(Floating); floats && base > 0; _, floats = a.stack[base].(Floating) {
 		base--
@@ -295,18 +295,22 @@ func (a *App) lines() []Line {
 	for _, floating := range a.stack[base+1:] {
 		body = overlay(body, floating.View(a.width, height), a.width)
 	}
-	return append(head, body[:min(len(body), height)]...)
+	// After the body, as drawing is what brings a screen's rows, and so its keys, up to date.
+	width := a.width - 2
+	if status == nil {
+		right := hints(a.global(), width/2)
+		status = []Line{Join(Spaces(1), Ends(width, hints(a.Top().Keys(), width-right.Width()-3), right))}
+	}
+	return slices.Concat([]Line{Join(Spaces(1), a.Header(width))}, status, body[:min(len(body), height)])
 }
 
-// status returns the prompt, the message or the hints.
-func (a *App) status() []Line {
-	width := a.width - 2
+// message returns the prompt or the flash that takes the place of the hints, if there is one.
+func (a *App) message() []Line {
 	switch {
 	case a.prompt != nil:
-		return []Line{Join(Spaces(1), a.prompt.view(width))}
+		return []Line{Join(Spaces(1), a.prompt.view(a.width-2))}
 	case a.flash != nil:
 		return Doc{{Label: Spaces(1), Text: a.flash}}.Brief(a.width-1, min(3, a.height-minHeight+1))
 	}
-	right := hints(a.global(), width/2)
-	return []Line{Join(Spaces(1), Ends(width, hints(a.Top().Keys(), width-right.Width()-3), right))}
+	return nil
 }

@@ -90,6 +90,9 @@ func overlay(backdrop, box []Line, width int) []Line {
 			continue
 		}
 		front := box[y-top]
+		if front.Width()+2 <= width {
+			front = Join(Spaces(1), front, Spaces(1))
+		}
 		x := max(width-front.Width(), 0) / 2
 		start, _, _ := out[y].offset(x)
 		end, _, _ := out[y].offset(x + front.Width())

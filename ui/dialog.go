@@ -113,10 +113,10 @@ func (d *Dialog) Keys() []Binding {
 	return slices.Concat(
 		When(asking,
 			Binding{Keys: "tab down", Help: "next", Hint: true, Do: func() { d.step(1) }},
-			Binding{Keys: "shift+tab up", Help: "previous", Hint: len(d.Toggles) > 0, Do: func() { d.step(-1) }},
+			Binding{Keys: "up shift+tab", Help: map[bool]string{true: "choices: up to them", false: "previous"}[d.focus == onInput], Hint: len(d.Toggles) > 0, Do: func() { d.step(-1) }},
 			Binding{Keys: "left right", Help: "the other button", Inactive: !onButton, Do: func() { d.focus = onCancel + onConfirm - d.focus }},
 			Binding{Keys: "space enter", Help: "switch a choice", Hint: true, Inactive: d.focus < 0, Do: d.toggle},
-			Binding{Keys: "enter", Help: "on to the buttons", Inactive: d.focus != onInput, Do: func() { d.step(1) }},
+			Binding{Keys: "enter", Help: "to the buttons", Hint: true, Inactive: d.focus != onInput, Do: func() { d.step(1) }},
 			Binding{Keys: "enter", Help: "press the button", Hint: true, Inactive: d.focus != onConfirm, Do: d.confirm},
 		),
 		[]Binding{

@@ -26,16 +26,28 @@ func (p Paragraph) text() Line {
 }
 
 func (p Paragraph) rows(width int) []Line {
-	indent := min(p.Label.Width(), width/2)
-	rows := p.text().Wrap(width - indent)
+	text := p.text()
+	if lead := len(text.first()) - len(strings.TrimLeft(text.first(), " ")); lead > 0 && p.Label.Width()+lead <= width*2/5 {
+		_, text = text.split(lead) // an indented line wraps to its own depth
+		p.Label = Join(p.Label, Spaces(lead))
+	}
+	var above []Line
+	if p.Label.Width() > width*2/5 {
+		if label := strings.TrimSpace(p.Label.String()); label != "" {
+			above = []Line{p.Label.Fit(width)} // beside it, the text would be a thin column
+		}
+		p.Label = Spaces(min(2, width/2))
+	}
+	indent := p.Label.Width()
+	rows := text.Wrap(width - indent)
 	for i, row := range rows {
 		if i == 0 {
-			rows[i] = Join(p.Label.Clip(indent), row)
+			rows[i] = Join(p.Label, row)
 		} else if indent > 0 {
 			rows[i] = Join(Spaces(indent), row)
 		}
 	}
-	return rows
+	return append(above, rows...)
 }
 
 // Doc is a document for a Pager, or to print.

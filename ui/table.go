@@ -126,6 +126,9 @@ func (t *Table[T, K]) Visible() []T {
 
 // View returns the heading and the rows on screen. Without the focus it shows no cursor.
 func (t *Table[T, K]) View(width, height int, focused bool) []Line {
+	if t.widths == nil {
+		t.widths = make([]int, len(t.Columns))
+	}
 	var grid [][]Line
 	if t.height = max(height, 1); !t.Bare {
 		t.height = max(height-1, 1)
@@ -170,9 +173,6 @@ func (t *Table[T, K]) View(width, height int, focused bool) []Line {
 }
 
 func (t *Table[T, K]) cells(cell func(Column[T]) Line) []Line {
-	if len(t.widths) != len(t.Columns) {
-		t.widths = make([]int, len(t.Columns))
-	}
 	cells := make([]Line, len(t.Columns))
 	for i, column := range t.Columns {
 		cells[i] = cell(column).Clip(1000)
@@ -181,7 +181,7 @@ func (t *Table[T, K]) cells(cell func(Column[T]) Line) []Line {
 	return cells
 }
 
-// layout fits the columns into room. It narrows the gaps, then cuts what may be cut, and only then drops a column.
+// layout fits the columns into room. It cuts what may be cut before it leaves out a spare column.
 func (t *Table[T, K]) layout(room int) (widths []int, gap int) {
 	widths = slices.Clone(t.widths)
 	need := func(gap int, cut bool) int {
@@ -196,17 +196,17 @@ func (t *Table[T, K]) layout(room int) (widths []int, gap int) {
 		}
 		return total
 	}
-	for need(1, true) > room {
-		spare := -1
-		for i, column := range t.Columns {
-			if widths[i] > 0 && column.Spare > 0 && (spare < 0 || column.Spare > t.Columns[spare].Spare) {
-				spare = i
-			}
+	var spare []int
+	for i, column := range t.Columns {
+		if column.Spare > 0 {
+			spare, widths[i] = append(spare, i), 0
 		}
-		if spare < 0 {
-			break
+	}
+	slices.SortFunc(spare, func(a, b int) int { return t.Columns[a].Spare - t.Columns[b].Spare })
+	for _, i := range spare {
+		if widths[i] = t.widths[i]; need(2, true) > room {
+			widths[i] = 0
 		}
-		widths[spare] = 0
 	}
 	for gap = 3; gap > 1 && need(gap, gap == 2) > room; {
 		gap--

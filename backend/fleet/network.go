@@ -81,8 +81,8 @@ func judgeQuarantine(policies *netpol.Set, spec *Spec, record *Record, pods []*P
 			live = append(live, spec.NextPod())
 		}
 	}
-	if n.Reach = ReachOf(policies, live); k.err != nil && (len(n.Allowed) == 0 || len(n.Policies) == 0) {
-		return unknownNetwork(k) // what cannot be read may hide a leak
+	if n.Reach = ReachOf(policies, live); k.err != nil && (len(n.Allowed) == 0 || len(n.Policies) == 0 || record.Undo.Admin != nil) {
+		return unknownNetwork(k) // what cannot be read may hide a leak, or be what stops it
 	}
 	switch {
 	case record.Version == "" && len(live) > 0:

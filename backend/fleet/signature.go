@@ -34,7 +34,8 @@ type Signature struct {
 	State    card.State // the worse of the two
 	Operator Finding
 	Kelpie   card.State
-	Decisive *Check // the check behind Kelpie, or nil
+	Since    time.Time // when the cluster first showed State; zero if only the served card does
+	Decisive *Check    // the check behind Kelpie, or nil
 
 	Served, Stored *Check // nil until that copy has been checked
 	Expected       card.Identity
@@ -79,7 +80,12 @@ func judge(w *Workload, policy *trust.Policy, served, stored *Check) Signature {
 			s.Kelpie, s.Decisive = check.State, check
 		}
 	}
-	s.State = card.Worse(s.Operator.State, s.Kelpie)
+	switch s.State = card.Worse(s.Operator.State, s.Kelpie); {
+	case s.State == s.Operator.State || recorded != nil:
+		s.Since = s.Operator.Since
+	case s.Stored != nil && s.Stored.State == s.State:
+		s.Since = w.Runtime.Changed
+	}
 	return s
 }
 
@@ -135,32 +141,28 @@ func (s Signature) Warnings() []string {
 	return nil
 }
 
-// Cause returns the kind of reason for the state, and since when it has held if that is known.
-func (s Signature) Cause() (card.Cause, time.Time) {
-	var since time.Time
-	if s.Operator.State == s.State || s.Decisive != nil && s.Decisive.Of == RecordedSigner {
-		since = s.Operator.Since
-	}
+// Cause returns the kind of reason for the state.
+func (s Signature) Cause() card.Cause {
 	detail := s.Operator.Detail
 	switch {
 	case s.Decisive != nil && s.Kelpie == s.State:
-		return s.Decisive.Cause, since
+		return s.Decisive.Cause
 	case s.State == card.Unsigned:
-		return card.NoSignature, since
+		return card.NoSignature
 	case s.State != card.Failed:
-		return "", since
+		return ""
 	case s.Operator.Method != JWS:
-		return card.Cause("the operator's " + s.Operator.Method.Title() + " check"), since
+		return card.Cause("the operator's " + s.Operator.Method.Title() + " check")
 	case strings.Contains(detail, "unknown authority"):
-		return card.Untrusted, since
+		return card.Untrusted
 	case strings.Contains(detail, "does not belong to trust domain"):
-		return card.OtherDomain, since
+		return card.OtherDomain
 	case strings.Contains(detail, "SAN validation"):
-		return card.NoIdentity, since
+		return card.NoIdentity
 	case strings.HasPrefix(detail, "No signature verified") && s.Kelpie == card.Unchecked:
-		return card.Mismatch, since
+		return card.Mismatch
 	}
-	return "rejected by the operator", since
+	return "rejected by the operator"
 }
 
 // Title is the method as people write it.
@@ -177,7 +179,9 @@ func (s Signature) Why() string {
 		if operator.State == card.Verified && s.State != card.Verified {
 			text += " The operator calls it verified."
 		} else if operator.Audit {
-			text += " Audit mode: it is still serving."
+			text += " The operator rejected it too, but in audit mode it is still serving."
+		} else if operator.State == card.Failed {
+			text += " The operator rejected it too."
 		}
 		return text
 	case operator.State == card.Failed:

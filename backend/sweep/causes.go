@@ -31,7 +31,7 @@ func Groups(workloads []*fleet.Workload) []*Group {
 		if w.Signature.State != card.Failed {
 			continue
 		}
-		cause, since := w.Signature.Cause()
+		cause, since := w.Signature.Cause(), w.Signature.Since
 		i := slices.IndexFunc(groups, func(g *Group) bool { return g.Cause == cause })
 		if i < 0 {
 			i, groups = len(groups), append(groups, &Group{Cause: cause})

@@ -45,7 +45,7 @@ func (r Result) Report() Report {
 		report.Differs = new(card.Changed(differences))
 	}
 	report.State, report.Reason = s.State, s.Why()
-	if report.Cause, report.Since = s.Cause(); s.Signer != "" {
+	if report.Cause, report.Since = s.Cause(), s.Since; s.Signer != "" {
 		report.Signer = s.Signer
 	}
 	if r.Err != nil {

@@ -13,8 +13,8 @@ import (
 var outcomes = map[quarantine.Outcome]Badge{
 	quarantine.Planned: {"›", "", themes.Accent},
 	quarantine.Done:    {"✓", "", themes.Good},
-	quarantine.InPlace: {"=", "already so", themes.Dim},
-	quarantine.Skipped: {"!", "skipped: ", themes.Warn},
+	quarantine.InPlace: {"=", "", themes.Dim},
+	quarantine.Skipped: {"!", "Skipped: ", themes.Warn},
 	quarantine.Failed:  {"×", "", themes.Bad},
 }
 
@@ -105,12 +105,20 @@ func steps(doc *ui.Doc, r *quarantine.Result) {
 	label := "Steps"
 	for _, step := range r.Steps {
 		badge := outcomes[step.Outcome]
-		note := ui.Toned(badge.Tone, badge.Word+step.Detail)
-		if step.Outcome == quarantine.Planned && r.DryRun {
-			note = ui.Good("✓ dry run")
+		text := ui.Plain(step.Text)
+		if step.Outcome == quarantine.InPlace {
+			text = ui.Dim("In place: " + step.Text)
 		}
-		doc.Labelled(ui.Join(ui.Label(label), badge.Mark()), ui.Spaced(2, ui.Plain(step.Text), note))
-		label = ""
+		doc.Labelled(ui.Join(ui.Label(label), badge.Mark()), text)
+		if label = ""; step.Detail != "" {
+			doc.Field("", ui.Spaces(2), ui.Toned(badge.Tone, badge.Word+step.Detail))
+		}
+	}
+	has := func(outcome quarantine.Outcome) bool {
+		return slices.ContainsFunc(r.Steps, func(s *quarantine.Step) bool { return s.Outcome == outcome })
+	}
+	if r.DryRun && has(quarantine.Planned) && !has(quarantine.Failed) {
+		doc.Field("Dry run", ui.Good("✓ "), ui.Plain("the server accepts these changes"))
 	}
 }
 

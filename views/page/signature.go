@@ -53,7 +53,7 @@ func Verdicts(w *fleet.Workload, policy *trust.Policy, fetch string) ui.Doc {
 	if check != nil && check.Authentic() {
 		remarks(&doc, check.Warnings, check.Notes)
 	}
-	cause, _ := s.Cause()
+	cause := s.Cause()
 	if s.State != card.Failed && s.Served != nil {
 		cause = cmp.Or(cause, s.Served.Cause)
 	}
@@ -244,13 +244,12 @@ func recorded(doc *ui.Doc, r *fleet.Report, policy *trust.Policy) {
 func Failures(workloads []*fleet.Workload, changes map[fleet.Key]*sweep.ImageChange) ui.Doc {
 	var doc ui.Doc
 	for _, group := range sweep.Groups(workloads) {
-		doc.Heading(strings.ToUpper(string(group.Cause)), ui.Dim(words.Count(len(group.Workloads), "card")+began(", the first ", group.Since)))
+		doc.Heading(strings.ToUpper(string(group.Cause)), ui.Dim(words.Count(len(group.Workloads), "card")+began(", failing for up to ", group.Since)))
 		if advice := group.Cause.Advice(); advice != "" {
 			doc.Add(ui.Dim(advice))
 		}
 		for _, w := range group.Workloads {
-			_, since := w.Signature.Cause()
-			facts := cmp.Or(began("failing ", since), "the operator records no start")
+			facts := cmp.Or(began("failing for ", w.Signature.Since), "only kelpie has seen it fail, so the start is unknown")
 			if change, read := changes[w.Key]; read {
 				facts += "; " + change.String()
 			}
@@ -264,7 +263,7 @@ func began(prefix string, t time.Time) string {
 	if t.IsZero() {
 		return ""
 	}
-	return prefix + "for " + words.Span(time.Since(t))
+	return prefix + words.Span(time.Since(t))
 }
 
 // Tally says how a sweep came out.

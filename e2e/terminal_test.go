@@ -1,0 +1,186 @@
+package e2e
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"regexp"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/charmbracelet/x/vt"
+	"github.com/creack/pty"
+
+	"github.com/kelpie-tui/kelpie/internal/fixture"
+)
+
+// terminal is the program in a pseudo-terminal, and the screen that it has drawn.
+type terminal struct {
+	t      testing.TB
+	cmd    *exec.Cmd
+	pty    *os.File
+	exited chan struct{}
+
+	mu       sync.Mutex
+	emulator *vt.Emulator
+	raw      strings.Builder // every byte that the program wrote
+}
+
+// open starts the program in a terminal of that size.
+func (s *site) open(width, height int, args ...string) *terminal {
+	s.t.Helper()
+	return openCommand(s.t, s.command(args...), width, height)
+}
+
+func openCommand(t testing.TB, cmd *exec.Cmd, width, height int) *terminal {
+	t.Helper()
+	term := &terminal{t: t, cmd: cmd, emulator: vt.NewEmulator(width, height), exited: make(chan struct{})}
+	var err error
+	if term.pty, err = pty.StartWithSize(cmd, &pty.Winsize{Cols: uint16(width), Rows: uint16(height)}); err != nil {
+		t.Fatal(err)
+	}
+	go func() { // the answers to the program's questions, without which the emulator blocks
+		_, _ = io.Copy(term.pty, term.emulator)
+		_, _ = io.Copy(io.Discard, term.emulator)
+	}()
+	go func() {
+		defer close(term.exited)
+		_, _ = io.Copy(term, term.pty)
+		_ = cmd.Wait()
+	}()
+	t.Cleanup(func() {
+		<-term.exited // the test's context has killed it
+		term.pty.Close()
+		if raw := term.output(); strings.Contains(raw, "DATA RACE") || strings.Contains(raw, "goroutine ") {
+			t.Errorf("the program crashed:\n%s", raw[strings.LastIndex(raw, "\x1b")+1:])
+		}
+	})
+	return term
+}
+
+func (term *terminal) Write(p []byte) (int, error) {
+	term.mu.Lock()
+	defer term.mu.Unlock()
+	term.raw.Write(p)
+	return term.emulator.Write(p)
+}
+
+func (term *terminal) output() string {
+	term.mu.Lock()
+	defer term.mu.Unlock()
+	return term.raw.String()
+}
+
+func (term *terminal) screen() string {
+	term.mu.Lock()
+	defer term.mu.Unlock()
+	return term.emulator.String()
+}
+
+// Escape is sent in the form that cannot be taken for the start of another key.
+var keyCodes = map[string]string{
+	"enter": "\r", "esc": "\x1b[27u", "tab": "\t", "up": "\x1b[A", "down": "\x1b[B", "space": " ", "pgdn": "\x1b[6~",
+	"ctrl-c": "\x03", "ctrl-d": "\x04", "ctrl-g": "\x07", "ctrl-k": "\x0b", "ctrl-n": "\x0e", "ctrl-u": "\x15", "ctrl-x": "\x18", "ctrl-z": "\x1a",
+}
+
+// press sends named keys, and types anything else.
+func (term *terminal) press(keys ...string) *terminal {
+	term.t.Helper()
+	for _, key := range keys {
+		if code, named := keyCodes[key]; named {
+			key = code
+		}
+		if _, err := io.WriteString(term.pty, key); err != nil {
+			term.t.Fatal(err)
+		}
+	}
+	return term
+}
+
+func (term *terminal) resize(width, height int) *terminal {
+	term.t.Helper()
+	term.mu.Lock()
+	term.emulator.Resize(width, height)
+	term.mu.Unlock()
+	if err := pty.Setsize(term.pty, &pty.Winsize{Cols: uint16(width), Rows: uint16(height)}); err != nil {
+		term.t.Fatal(err)
+	}
+	return term
+}
+
+var frameAndSpace = regexp.MustCompile(`[\s│]+`)
+
+func (term *terminal) until(what string, holds func(screen string) bool) *terminal {
+	term.t.Helper()
+	fixture.Eventually(term.t, func() error {
+		ended := term.ended()
+		screen := term.screen()
+		if holds(screen) {
+			return nil
+		}
+		err := fmt.Errorf("the screen never %s:\n%s", what, screen)
+		if ended {
+			term.t.Fatal(err)
+		}
+		return err
+	})
+	return term
+}
+
+// sees waits until the screen has all the texts at once, wherever their lines break.
+func (term *terminal) sees(texts ...string) *terminal {
+	term.t.Helper()
+	return term.until(fmt.Sprintf("showed %q", texts), func(screen string) bool {
+		flat := frameAndSpace.ReplaceAllString(screen, " ")
+		for _, text := range texts {
+			if !strings.Contains(flat, text) {
+				return false
+			}
+		}
+		return true
+	})
+}
+
+// lacks waits until the screen does not have the text.
+func (term *terminal) lacks(text string) *terminal {
+	term.t.Helper()
+	return term.until(fmt.Sprintf("lost %q", text), func(screen string) bool { return !strings.Contains(screen, text) })
+}
+
+// row waits for a line that matches the pattern. The selected one starts with ▌.
+func (term *terminal) row(pattern string) *terminal {
+	term.t.Helper()
+	return term.until("had a row like "+pattern, regexp.MustCompile(pattern).MatchString)
+}
+
+// choose filters the list down to one name, and waits until its row is selected.
+func (term *terminal) choose(name string) *terminal {
+	term.t.Helper()
+	return term.sees("● live").press("/", "ctrl-u", name, "enter").sees("/" + name + " of").row(`▌.* ` + name + ` `)
+}
+
+func (term *terminal) ended() bool {
+	select {
+	case <-term.exited:
+		return true
+	default:
+		return false
+	}
+}
+
+// exits waits for the program to end with that code.
+func (term *terminal) exits(code int) *terminal {
+	term.t.Helper()
+	fixture.Eventually(term.t, func() error {
+		if !term.ended() {
+			return fmt.Errorf("the program did not exit:\n%s", term.screen())
+		}
+		return nil
+	})
+	if got := term.cmd.ProcessState.ExitCode(); got != code {
+		term.t.Fatalf("the program exited %d, want %d:\n%s", got, code, term.screen())
+	}
+	return term
+}
