@@ -36,3 +36,16 @@ test-node: build
 
 lint:
 	go run $(LINTER) run
+
+# Rewrites the generated pages of docs/.
+docs:
+	KELPIE_UPDATE=1 go test ./views ./cli -run Reference
+
+# freeze gets no PATH, so that it draws with its own font and not with the machine's.
+screenshots:
+	GOBIN=$(CURDIR)/bin go install $(FREEZE)
+	rm -rf bin/scenes && mkdir -p bin/scenes screenshots
+	KELPIE_SCREENSHOTS=$(CURDIR)/bin/scenes go test -count 1 ./e2e -run TestScreenshots
+	for scene in bin/scenes/*.ansi; do \
+		PATH= bin/freeze --language ansi --font.size 6 --padding 8 --border.radius 4 -o screenshots/$$(basename $$scene .ansi).png <$$scene || exit; \
+	done

@@ -82,7 +82,7 @@ func TestLint(t *testing.T) {
 	regular := string(fixture.Read(t, "cards/03-regular.json"))
 	legacy := string(fixture.Read(t, "cards/01-legacy-authentication.json"))
 	for _, c := range []struct{ card, old, new, field, message string }{
-		{regular, `"description"`, `"descripton"`, "descripton", "did you mean description?"},
+		{regular, `"description"`, `"descriptionn"`, "descriptionn", "did you mean description?"},
 		{regular, `"streaming"`, `"Streaming"`, "capabilities.Streaming", "did you mean streaming?"},
 		{regular, `"examples"`, `"example"`, "skills[0].example", "did you mean examples?"},
 		{regular, `"2.4.1"`, `2.4`, "version", "is a number"},

@@ -127,9 +127,9 @@ func TestDamageIsNamed(t *testing.T) {
 	trust, good := trusting(t, "bundle.pem"), fixture.Read(t, "operator/cards/valid-es256.json")
 	protected := sample(t, "operator/cards/valid-es256.json").Signatures[0].protected
 	header, _ := base64.RawURLEncoding.DecodeString(protected)
-	edit := func(old, new string) []byte { return bytes.Replace(good, []byte(old), []byte(new), 1) }
-	editHeader := func(old, new string) []byte {
-		return edit(protected, base64.RawURLEncoding.EncodeToString(bytes.Replace(header, []byte(old), []byte(new), 1)))
+	edit := func(old, with string) []byte { return bytes.Replace(good, []byte(old), []byte(with), 1) }
+	editHeader := func(old, with string) []byte {
+		return edit(protected, base64.RawURLEncoding.EncodeToString(bytes.Replace(header, []byte(old), []byte(with), 1)))
 	}
 	for want, raw := range map[string][]byte{
 		"not valid JSON at line":          good[:len(good)/2],

@@ -103,7 +103,7 @@ func TestARunThatDiesHalfwayIsFinishedByAnother(t *testing.T) {
 						whole = s.cutShort(writes, kill, args[first]...)
 						fixture.Eventually(t, func() error { return s.json(0, "get", "all").mismatch("0.network", s.truth()) })
 						if second == "quarantine" {
-							s.eventually(0, args["quarantine"], "0.network", "stopped")
+							s.eventually(args["quarantine"], "0.network", "stopped")
 							s.expect(s.object(registrations, "w"), "spec.state", "Disabled")
 						}
 						s.run(0, args["release"]...)

@@ -72,7 +72,7 @@ func TestWithNoNamespaceAllThatCanBeReadIsShown(t *testing.T) {
 ---
 {apiVersion: rbac.authorization.k8s.io/v1, kind: ClusterRoleBinding, metadata: {name: USER}, subjects: [{kind: User, name: USER}],
  roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: USER}}`, "USER", user)))
-	s.eventually(0, []string{"get", "all", "-A"}, "*.name", "[mine]")
+	s.eventually([]string{"get", "all", "-A"}, "*.name", "[mine]")
 }
 
 func TestTargetsThatCannotBeReached(t *testing.T) {

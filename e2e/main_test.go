@@ -13,6 +13,9 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/go-logr/logr"
+	"sigs.k8s.io/controller-runtime/pkg/log"
+
 	"github.com/kelpie-tui/kelpie/internal/fixture"
 	"github.com/kelpie-tui/kelpie/sandbox"
 )
@@ -28,6 +31,7 @@ var (
 
 func TestMain(m *testing.M) {
 	slog.SetDefault(slog.New(slog.DiscardHandler))
+	log.SetLogger(logr.Discard())
 	code, err := runAll(m)
 	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
@@ -63,7 +67,7 @@ func runAll(m *testing.M) (code int, err error) {
 }
 
 // shared returns a cluster that starts when a test first needs it, and serves every later one.
-func shared(setUp func(*sandbox.Cluster, context.Context) error, crds ...string) func(testing.TB) *site {
+func shared(withDemo bool, crds ...string) func(testing.TB) *site {
 	var once sync.Once
 	var cluster *sandbox.Cluster
 	var err error
@@ -78,7 +82,9 @@ func shared(setUp func(*sandbox.Cluster, context.Context) error, crds ...string)
 				started.Lock()
 				started.clusters = append(started.clusters, cluster)
 				started.Unlock()
-				err = setUp(cluster, context.Background())
+			}
+			if err == nil && withDemo {
+				err = cluster.InstallDemo(context.Background())
 			}
 		})
 		if err != nil {
@@ -88,14 +94,12 @@ func shared(setUp func(*sandbox.Cluster, context.Context) error, crds ...string)
 	}
 }
 
-func empty(*sandbox.Cluster, context.Context) error { return nil }
-
 var (
 	// demo is the fleet of `make demo`. Tests only look at it; they make changes in a namespace of their own.
-	demo = shared((*sandbox.Cluster).InstallDemo)
+	demo = shared(true)
 	// upstream has the projects' real CRDs, and no operator.
-	upstream = shared(empty, "rossoctl", "kagenti", "sandbox", "mcp-gateway", "gateway-api", "network-policy")
+	upstream = shared(false, "rossoctl", "kagenti", "sandbox", "mcp-gateway", "gateway-api", "network-policy")
 	// otherVersions has the CRDs of other releases.
-	otherVersions = shared(empty, "rossoctl", "alt/sandbox-v1beta1", "alt/mcp-gateway-kagenti", "gateway-api",
+	otherVersions = shared(false, "rossoctl", "alt/sandbox-v1beta1", "alt/mcp-gateway-kagenti", "gateway-api",
 		"network-policy/policy.networking.k8s.io_adminnetworkpolicies.yaml")
 )

@@ -8,6 +8,7 @@ import (
 	"math/rand/v2"
 	"net/netip"
 	"slices"
+	"strings"
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
@@ -42,7 +43,15 @@ func TestNodePacketsDoWhatNetpolPredicts(t *testing.T) {
 		}
 		for _, policy := range policies {
 			set.Add(netpol.FromNetworkPolicy(policy)) // before the server fills in its defaults
-			s.must(s.Create(t.Context(), policy.DeepCopy()))
+			defaulted := policy.DeepCopy()
+			s.must(s.Create(t.Context(), defaulted, client.DryRunAll))
+			// One policy for each direction means the same. kube-router lets the egress rule of
+			// a policy with both open the ingress of the other pods that it selects, against the API's rules.
+			for _, direction := range defaulted.Spec.PolicyTypes {
+				half := policy.DeepCopy()
+				half.Name, half.Spec.PolicyTypes = policy.Name+"-"+strings.ToLower(string(direction)), []networkingv1.PolicyType{direction}
+				s.must(s.Create(t.Context(), half))
+			}
 		}
 		for i, from := range models {
 			var addresses, want []string

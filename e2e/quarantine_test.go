@@ -141,7 +141,7 @@ func TestRepairs(t *testing.T) {
 				damage(s)
 				s.becomes("w", "network", "leaking")
 				if then == "quarantine" {
-					s.eventually(0, []string{"quarantine", "w", "--reason", "repair", "--yes"}, "0.network", "quarantined")
+					s.eventually([]string{"quarantine", "w", "--reason", "repair", "--yes"}, "0.network", "quarantined")
 					s.expect(s.json(0, "get", "quarantines"), "0.reason", "a test")
 				}
 				s.expect(s.release(0, "w"), "network", "restricted")

@@ -56,14 +56,13 @@ func (o outcome) check(code int) error {
 }
 
 // says checks that stdout or stderr has each text.
-func (o outcome) says(texts ...string) outcome {
+func (o outcome) says(texts ...string) {
 	o.t.Helper()
 	for _, text := range texts {
 		if !strings.Contains(o.stdout+o.stderr, text) {
 			o.t.Errorf("kelpie %s did not say %q:\n%s%s", strings.Join(o.args, " "), text, o.stdout, o.stderr)
 		}
 	}
-	return o
 }
 
 func (o outcome) document() document {

@@ -152,7 +152,7 @@ func (s *site) expect(d document, pairs ...string) {
 // becomes waits until a workload's row in `get all` has these values.
 func (s *site) becomes(name string, pairs ...string) {
 	s.t.Helper()
-	s.eventually(0, []string{"get", "all", "--filter", name}, append([]string{"*.name", "[" + name + "]"}, prefixed("0.", pairs)...)...)
+	s.eventually([]string{"get", "all"}, prefixed("[name="+name+"].", pairs)...)
 }
 
 func prefixed(prefix string, pairs []string) []string {
@@ -163,12 +163,12 @@ func prefixed(prefix string, pairs []string) []string {
 	return pairs
 }
 
-// eventually runs a command until it gives that code and these values.
-func (s *site) eventually(code int, args []string, pairs ...string) {
+// eventually runs a command until it succeeds with these values.
+func (s *site) eventually(args []string, pairs ...string) {
 	s.t.Helper()
 	fixture.Eventually(s.t, func() error {
 		o := s.try(append(slices.Clip(args), "-o", "json")...)
-		return cmp.Or(o.check(code), o.document().mismatch(pairs...))
+		return cmp.Or(o.check(0), o.document().mismatch(pairs...))
 	})
 }
 

@@ -137,9 +137,10 @@ func JSON(line string) Line {
 // closingQuote returns the length of the string that text starts with, or 0.
 func closingQuote(text string) int {
 	for i := 1; i < len(text) && text[0] == '"'; i++ {
-		if text[i] == '\\' {
+		switch text[i] {
+		case '\\':
 			i++
-		} else if text[i] == '"' {
+		case '"':
 			return i + 1
 		}
 	}

@@ -191,8 +191,8 @@ func runIn(c *console, d *ui.Dialog, work func(progress func(string)) ui.Doc) {
 func (c *console) proveKey(w *fleet.Workload, hint bool) ui.Binding {
 	b := rowKey("P", "prove: test with two scratch pods that policies are enforced", w, func() {}, c.cannotWrite(), func(w *fleet.Workload) {
 		var doc ui.Doc
-		doc.Add(ui.Plain("This starts two small pods and a policy for them in namespace " + w.Namespace +
-			", on this workload's node. It checks that the policy can stop their traffic, and removes all three. The workload is not touched."))
+		doc.Add(ui.Plain("This starts two small pods and policies for them in namespace " + w.Namespace +
+			", on this workload's node. It checks that a policy can stop their traffic, and removes them all. The workload is not touched."))
 		doc.Field("Image", ui.Plain(c.options.ProbeImage))
 		doc.Field("Script", ui.Dim(words.Command("kelpie", "prove", w.Key.String(), "--context", c.cluster.Context)))
 		d := &ui.Dialog{Title: title("prove", w.Key.String()), Right: ui.Bold(c.cluster.Context), Confirm: "Prove"}

@@ -176,11 +176,12 @@ func (s Signature) Why() string {
 	switch {
 	case check != nil && s.Kelpie == s.State:
 		text := words.Sentence(fmt.Sprintf("%s: %s", check.subject(), check.Reason))
-		if operator.State == card.Verified && s.State != card.Verified {
+		switch {
+		case operator.State == card.Verified && s.State != card.Verified:
 			text += " The operator calls it verified."
-		} else if operator.Audit {
+		case operator.Audit:
 			text += " The operator rejected it too, but in audit mode it is still serving."
-		} else if operator.State == card.Failed {
+		case operator.State == card.Failed:
 			text += " The operator rejected it too."
 		}
 		return text

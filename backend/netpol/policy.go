@@ -19,6 +19,9 @@ const (
 	Egress
 )
 
+// Directions lists both.
+var Directions = []Direction{Ingress, Egress}
+
 func (d Direction) String() string { return [...]string{"ingress", "egress"}[d] }
 
 // Tier decides which policies are asked first.

@@ -25,7 +25,7 @@ type Reach struct {
 // Reach works out who can reach the pod and what it can reach.
 func (s *Set) Reach(pod Pod) Reach {
 	reach := Reach{Policies: s.Selecting(pod), Open: true, HostNetwork: pod.HostNetwork}
-	for _, direction := range []Direction{Ingress, Egress} {
+	for _, direction := range Directions {
 		w := walk{set: s, pod: pod, direction: direction, policies: reach.Policies}
 		w.tier(Admin)
 		if !w.namespaced() {

@@ -32,7 +32,7 @@ const (
 	probeLifetime = 5 * time.Minute
 )
 
-// probes are the two scratch pods of a proof, and the policy between them.
+// probes are the two scratch pods of a proof, and the policies between them.
 type probes struct {
 	client                 *kube.Client
 	namespace, node, image string
@@ -46,22 +46,24 @@ func newProbes(c *kube.Client, namespace, node, image string) *probes {
 	return &probes{client: c, namespace: namespace, node: node, image: cmp.Or(image, ProbeImage), name: "kelpie-probe-" + id, labels: map[string]string{probeLabel: id}}
 }
 
-// policy returns the pair's policy, allowing their traffic in these directions only.
-func (p *probes) policy(allowed ...netpol.Direction) *networkingv1.NetworkPolicy {
-	policy := denyAll(&fleet.Record{Workload: fleet.Key{Namespace: p.namespace}, Policy: p.name, Selector: netpol.Selecting(p.labels)})
-	policy.Labels, policy.Annotations = p.labels, nil
-	pair := []networkingv1.NetworkPolicyPeer{{PodSelector: &policy.Spec.PodSelector}}
-	if slices.Contains(allowed, netpol.Ingress) {
-		policy.Spec.Ingress = []networkingv1.NetworkPolicyIngressRule{{From: pair}}
-	}
-	if slices.Contains(allowed, netpol.Egress) {
-		policy.Spec.Egress = []networkingv1.NetworkPolicyEgressRule{{To: pair}}
+// policy returns the pair's policy for one direction, which allows their traffic or not. Each direction has its own, as
+// some plugins (kube-router) let a policy's egress rule open the ingress of another pod that the same policy selects.
+func (p *probes) policy(d netpol.Direction, allowed bool) *networkingv1.NetworkPolicy {
+	policy := &networkingv1.NetworkPolicy{ObjectMeta: metav1.ObjectMeta{Namespace: p.namespace, Name: p.name + "-" + d.String(), Labels: p.labels}}
+	spec := &policy.Spec
+	spec.PodSelector.MatchLabels = p.labels
+	spec.PolicyTypes = []networkingv1.PolicyType{[]networkingv1.PolicyType{networkingv1.PolicyTypeIngress, networkingv1.PolicyTypeEgress}[d]}
+	if pair := []networkingv1.NetworkPolicyPeer{{PodSelector: &spec.PodSelector}}; allowed && d == netpol.Ingress {
+		spec.Ingress = []networkingv1.NetworkPolicyIngressRule{{From: pair}}
+	} else if allowed {
+		spec.Egress = []networkingv1.NetworkPolicyEgressRule{{To: pair}}
 	}
 	return policy
 }
 
-func (p *probes) allow(ctx context.Context, directions ...netpol.Direction) error {
-	_, err := p.client.Write().Set(ctx, kube.NetworkPolicies.Named(p.namespace, p.name), map[string]any{"/spec": p.policy(directions...).Spec})
+func (p *probes) allow(ctx context.Context, d netpol.Direction, allowed bool) error {
+	policy := p.policy(d, allowed)
+	_, err := p.client.Write().Set(ctx, kube.NetworkPolicies.Named(p.namespace, policy.Name), map[string]any{"/spec": policy.Spec})
 	return err
 }
 
@@ -75,8 +77,11 @@ func (p *probes) create(ctx context.Context, r kube.Resource, name string, objec
 }
 
 func (p *probes) start(ctx context.Context) (client, server *fleet.Pod, err error) {
-	if err := p.create(ctx, kube.NetworkPolicies, p.name, p.policy(netpol.Ingress, netpol.Egress)); err != nil {
-		return nil, nil, err
+	for _, d := range netpol.Directions {
+		policy := p.policy(d, true)
+		if err := p.create(ctx, kube.NetworkPolicies, policy.Name, policy); err != nil {
+			return nil, nil, err
+		}
 	}
 	if server, err = p.run(ctx, "server", fmt.Sprintf("exec httpd -f -p %d -h /etc", probePort)); err != nil {
 		return nil, nil, err

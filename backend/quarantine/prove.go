@@ -76,8 +76,8 @@ func (p *probes) test(ctx context.Context, policies *netpol.Set, progress func(s
 	if err != nil {
 		return fleet.Proof{}, err
 	}
-	policies.Add(netpol.FromNetworkPolicy(p.policy()))
-	for _, d := range []netpol.Direction{netpol.Ingress, netpol.Egress} {
+	for _, d := range netpol.Directions {
+		policies.Add(netpol.FromNetworkPolicy(p.policy(d, false)))
 		if allowed, by := policies.Admits(d, client.Pod, server.Pod, "TCP", probePort); allowed {
 			return fleet.Proof{}, fmt.Errorf("%s allows the scratch pods' %s anyway, so taking kelpie's allowance away would show nothing", by, d)
 		}
@@ -89,16 +89,16 @@ func (p *probes) test(ctx context.Context, policies *netpol.Set, progress func(s
 	if err != nil {
 		return fleet.Proof{}, err
 	}
-	for _, withdrawn := range []netpol.Direction{netpol.Ingress, netpol.Egress} {
+	for _, withdrawn := range netpol.Directions {
 		progress("checking that one reaches the other")
-		if err := p.allow(ctx, netpol.Ingress, netpol.Egress); err != nil {
+		if err := p.allow(ctx, netpol.Ingress, true); err != nil {
 			return fleet.Proof{}, err
 		}
 		if err := expect(ctx, reached, true); err != nil {
 			return fleet.Proof{}, fmt.Errorf("the scratch pods did not reach each other even when allowed to: %w", err)
 		}
 		progress("withdrawing the allowance for " + withdrawn.String())
-		if err := p.allow(ctx, 1-withdrawn); err != nil {
+		if err := p.allow(ctx, withdrawn, false); err != nil {
 			return fleet.Proof{}, err
 		}
 		if err := expect(ctx, reached, false); errors.Is(err, errWaited) {

@@ -23,7 +23,7 @@ type stream struct {
 func (s *stream) Read(p []byte) (int, error) {
 	n, err := s.ReadCloser.Read(p)
 	for line := range bytes.Lines(p[:n]) {
-		if s.event = append(s.event, line...); len(s.event) > MaxEvent {
+		if s.event = append(s.event, line...); len(s.event) >= MaxEvent {
 			return 0, s.exchange.fail(&TooLarge{"one streamed event", MaxEvent})
 		}
 		if line[len(line)-1] != '\n' {

@@ -15,7 +15,7 @@ const beat = 40 * time.Millisecond
 func invent(text string, n int) int {
 	hash := fnv.New32a()
 	hash.Write([]byte(strings.ToLower(text)))
-	return int(hash.Sum32() % uint32(n)) //nolint:gosec // n is small
+	return int(hash.Sum32() % uint32(n))
 }
 
 func cityIn(text string) string {

@@ -26,11 +26,12 @@ func Card(c *card.Card, stored bool) ui.Doc {
 		doc.Block(nil, c.Description, ui.Plain)
 	}
 	doc.Add()
-	if stored {
+	switch {
+	case stored:
 		doc.Field("Protocol", ui.Dim("the operator stores no version, interfaces or security"))
-	} else if c.Guessed {
+	case c.Guessed:
 		doc.Field("Protocol", ui.Plain("A2A "+string(c.Dialect)), ui.Dim("  a guess from the card's shape, as it declares none"))
-	} else {
+	default:
 		doc.Field("Protocol", ui.Plain("A2A "+string(c.Dialect)))
 	}
 	for i, way := range c.Interfaces {

@@ -89,7 +89,7 @@ func Reach(n fleet.Network, record *fleet.Record) ui.Doc {
 	}
 	for _, p := range n.Policies {
 		var notes []string
-		for _, d := range []netpol.Direction{netpol.Ingress, netpol.Egress} {
+		for _, d := range netpol.Directions {
 			if rules := len(p.Rules[d]); rules > 0 {
 				notes = append(notes, words.Count(rules, d.String()+" rule"))
 			} else if p.Isolates[d] {

@@ -31,13 +31,15 @@ func Selector(r *rand.Rand, key string) *metav1.LabelSelector {
 // Policies returns one to three policies about these pods, which have or lack the label role, in namespaces with the label team.
 func Policies(r *rand.Rand, pods []netpol.Pod) []*networkingv1.NetworkPolicy {
 	peers := func() (all []networkingv1.NetworkPolicyPeer) {
+		// One address for the whole rule: kube-router merges a rule's blocks, so that one's exception would cancel another.
+		one := pick(r, pods...).IP.String() + "/32"
+		block := pick(r, &networkingv1.IPBlock{CIDR: one}, &networkingv1.IPBlock{CIDR: "10.244.0.0/24", Except: []string{one}})
 		for range r.IntN(3) {
-			one := pick(r, pods...).IP.String() + "/32"
 			all = append(all, pick(r,
 				networkingv1.NetworkPolicyPeer{PodSelector: Selector(r, "role")},
 				networkingv1.NetworkPolicyPeer{NamespaceSelector: Selector(r, "team")},
 				networkingv1.NetworkPolicyPeer{NamespaceSelector: Selector(r, "team"), PodSelector: Selector(r, "role")},
-				networkingv1.NetworkPolicyPeer{IPBlock: pick(r, &networkingv1.IPBlock{CIDR: one}, &networkingv1.IPBlock{CIDR: "10.244.0.0/24", Except: []string{one}})}))
+				networkingv1.NetworkPolicyPeer{IPBlock: block}))
 		}
 		return all
 	}

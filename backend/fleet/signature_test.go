@@ -1,0 +1,89 @@
+package fleet
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/go-json-experiment/json"
+	"sigs.k8s.io/yaml"
+
+	"github.com/kelpie-tui/kelpie/backend/platform"
+	"github.com/kelpie-tui/kelpie/backend/trust"
+	"github.com/kelpie-tui/kelpie/card"
+)
+
+func reported(t *testing.T, status string) *Workload {
+	t.Helper()
+	var object agentCard
+	text, err := yaml.YAMLToJSON([]byte("status: {" + status + "}"))
+	if err != nil || json.Unmarshal(text, &object) != nil {
+		t.Fatalf("cannot read %s: %v", status, err)
+	}
+	return &Workload{Spec: &Spec{Key: Key{"team1", "w", "Deployment"}, Type: Agent, ServiceAccount: "w"}, Report: fromAgentCard(platform.Spellings[0].AgentCards(), &object)}
+}
+
+const (
+	signedCard = "card: {signatures: [{}]}, "
+	ownSigner  = "validSignature: true, signatureSpiffeId: 'spiffe://example.org/ns/team1/sa/w'"
+)
+
+// The real operator's objects cover the other rows of its table.
+func TestFindingsThatNoRecordedObjectHas(t *testing.T) {
+	for status, want := range map[string]Finding{
+		signedCard + ownSigner + ", conditions: [{type: SigstoreVerified, reason: SigstoreVerificationFailedAudit}]": {State: card.Failed, Method: BySigstore, Audit: true},
+		signedCard + ownSigner + ", conditions: [{type: Verified, reason: FetchFailed}]":                             {State: card.Failed, Method: MutualTLS},
+		signedCard + "validSignature: false, conditions: [{type: SignatureVerified, reason: SignatureInvalidAudit}]": {State: card.Failed, Method: JWS, Audit: true},
+		"card: {name: x}, sigstoreBundleVerified: true":                                                              {State: card.Verified, Method: BySigstore},
+		signedCard + "conditions: [{type: Verified, status: 'True', reason: SignatureVerified}]":                     {State: card.Unchecked},
+	} {
+		if got := reported(t, status).Report.Finding(); got != want {
+			t.Errorf("%s: got %+v, want %+v", status, got, want)
+		}
+	}
+}
+
+func TestWhichCopyDecides(t *testing.T) {
+	check := func(of Copy, state card.State, digest byte) *Check {
+		return &Check{Verdict: card.Verdict{State: state, Reason: "x"}, Of: of, Digest: [32]byte{digest}}
+	}
+	for name, c := range map[string]struct {
+		status         string
+		served, stored *Check
+		state, kelpie  card.State
+	}{
+		"a stored copy never confirms":             {signedCard, nil, check(StoredCopy, card.Verified, 1), card.Unchecked, card.Unchecked},
+		"but it lowers":                            {signedCard + ownSigner, nil, check(StoredCopy, card.Failed, 1), card.Failed, card.Failed},
+		"the same card as served overrules it":     {signedCard, check(Served, card.Verified, 1), check(StoredCopy, card.Failed, 1), card.Verified, card.Verified},
+		"another card does not":                    {signedCard, check(Served, card.Verified, 2), check(StoredCopy, card.Failed, 1), card.Failed, card.Failed},
+		"kelpie does not overrule the operator":    {signedCard + "validSignature: false", check(Served, card.Verified, 1), nil, card.Failed, card.Verified},
+		"unchecked gives way":                      {signedCard + ownSigner, check(Served, card.Unchecked, 1), nil, card.Verified, card.Unchecked},
+		"the recorded signer is enough":            {signedCard + strings.Replace(ownSigner, "sa/w", "sa/x", 1), nil, nil, card.Failed, card.Failed},
+		"and so is the peer that was seen by mTLS": {"attestedAgentSpiffeId: 'spiffe://example.org/ns/b/sa/w', conditions: [{type: Verified, reason: mTLSVerified}]", nil, nil, card.Failed, card.Failed},
+	} {
+		w := reported(t, c.status)
+		w.Runtime = new(Report)
+		if s := judge(w, new(trust.Policy), c.served, c.stored); s.State != c.state || s.Kelpie != c.kelpie {
+			t.Errorf("%s: state %s, kelpie %s", name, s.State, s.Kelpie)
+		}
+	}
+}
+
+func TestAVerdictFromWhenChecksWereOnIsStale(t *testing.T) {
+	for _, checks := range []bool{true, false} {
+		if s := judge(reported(t, signedCard+ownSigner), &trust.Policy{Operator: &platform.Operator{Checks: checks}}, nil, nil); s.Stale == checks {
+			t.Errorf("with checks %t, stale is %t", checks, s.Stale)
+		}
+	}
+}
+
+func TestAChangeVoidsAPassButNotAFailure(t *testing.T) {
+	before, rolled, remade := reported(t, signedCard), reported(t, signedCard), reported(t, signedCard)
+	rolled.Generation, remade.UID = 2, "other"
+	pass, failure := servedCheck{check: &Check{Verdict: card.Verdict{State: card.Verified}}, of: before}, servedCheck{check: &Check{Verdict: card.Verdict{State: card.Failed}}, of: before}
+	if pass.validFor(before) == nil || pass.validFor(rolled) != nil || pass.validFor(reported(t, "card: {name: new}")) != nil {
+		t.Error("a pass must last until the workload or its stored card changes")
+	}
+	if failure.validFor(rolled) == nil || failure.validFor(remade) != nil {
+		t.Error("a failure must last as long as the workload")
+	}
+}

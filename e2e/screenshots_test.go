@@ -1,0 +1,68 @@
+package e2e
+
+import (
+	"fmt"
+	"image/color"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/charmbracelet/x/ansi"
+)
+
+// palette is the sixteen colours of the terminal in the pictures.
+var palette = [16]uint32{0x171717, 0xf7768e, 0x9ece6a, 0xe0af68, 0x7aa2f7, 0xbb9af7, 0x7dcfff, 0xc4c4c4, 0x565f89, 0xf7768e, 0x9ece6a, 0xe0af68, 0x7aa2f7, 0xbb9af7, 0x7dcfff, 0xffffff}
+
+// picture writes the screen in the few escape codes that freeze reads.
+func (term *terminal) picture(dir, name string) {
+	term.t.Helper()
+	term.mu.Lock()
+	defer term.mu.Unlock()
+	code := func(layer int, c color.Color) string {
+		if basic, ok := c.(ansi.BasicColor); ok {
+			c = color.RGBA{R: uint8(palette[basic] >> 16), G: uint8(palette[basic] >> 8), B: uint8(palette[basic]), A: 255}
+		} else if c == nil {
+			return ""
+		}
+		r, g, b, _ := c.RGBA()
+		return fmt.Sprintf("\x1b[%d;2;%d;%d;%dm", layer, r>>8, g>>8, b>>8)
+	}
+	var out strings.Builder
+	for y := range term.emulator.Height() {
+		current := ""
+		for x := range term.emulator.Width() {
+			cell := term.emulator.CellAt(x, y)
+			if style := code(48, cell.Style.Bg) + code(38, cell.Style.Fg); style != current {
+				out.WriteString("\x1b[0m" + style)
+				current = style
+			}
+			out.WriteString(cell.Content)
+		}
+		out.WriteString("\x1b[0m\n")
+	}
+	if err := os.WriteFile(filepath.Join(dir, name+".ansi"), []byte(strings.TrimSuffix(out.String(), "\n")), 0o600); err != nil {
+		term.t.Fatal(err)
+	}
+}
+
+// TestScreenshots plays the scenes of `make screenshots`, on a cluster of their own.
+func TestScreenshots(t *testing.T) {
+	dir := os.Getenv("KELPIE_SCREENSHOTS")
+	if dir == "" {
+		t.Skip("run by `make screenshots`")
+	}
+	s := shared(true)(t)
+	s.run(0, "quarantine", "team2/mail-triage", "--reason", "unsigned, and reads the shared inbox", "--yes")
+	term := s.open(120, 26).sees("× 2 failed", "■ 1 quarantined", "● live").press("v").sees("Checked 13 agents").row(`support-chat.*× failed`)
+	term.press("j").row(`▌.*refunds`).sees("enter card", "The operator calls it verified").picture(dir, "agents")
+
+	term.resize(120, 34).press("j", "enter").sees("as served").press("2").sees("Why they differ").picture(dir, "signature")
+	term.press("3").sees("skills[export]").picture(dir, "diff")
+	term.press("esc", "g", "x").sees("Dry run").press("card changed outside a release").sees("'card changed outside a release'").picture(dir, "quarantine")
+	term.press("esc").choose("weather").press("enter").sees("as served").picture(dir, "card")
+	term.press("i").sees("Its card suggests").press("up", "enter").sees("✓ completed", "status completed").picture(dir, "inspector")
+	term.press("esc", ":tools", "enter").choose("forecast").press("i").sees("get_forecast").press("enter", "Lisbon", "tab", "2", "enter").
+		sees("✓ result", "← result").picture(dir, "tool-call")
+	term.press("esc", ":tools", "enter").choose("crm").press("n").sees("WHO CAN REACH IT").picture(dir, "network")
+}

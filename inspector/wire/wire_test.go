@@ -1,0 +1,67 @@
+package wire
+
+import (
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"net/url"
+	"strings"
+	"testing"
+	"testing/iotest"
+	"time"
+)
+
+func TestTheLogMasksWhatWasSent(t *testing.T) {
+	const token = "tok-0123456789"
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Set-Cookie", "session=abc")
+		fmt.Fprint(w, r.Host, " ", r.Header.Get("X-Api-Key"), " ", r.Header.Get("X-Tenant"))
+	}))
+	defer server.Close()
+	address, _ := url.Parse(server.URL)
+	header, _ := ParseHeaders([]string{"x-api-key: " + token, "Authorization: Bearer short", "X-Tenant: north", "Host: weather.team1"})
+	client := NewClient(Endpoint{URL: address, Header: header})
+	response, err := client.HTTP.Get(server.URL)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer response.Body.Close()
+	if body, _ := io.ReadAll(response.Body); string(body) != "weather.team1 "+token+" north" {
+		t.Errorf("the server got %q", body)
+	}
+	entries := client.Log.Entries()
+	logged := fmt.Sprintf("%v %v %s", entries[0].Header, entries[1].Header, entries[1].Body)
+	for text, want := range map[string]bool{token: false, "short": false, "session=abc": false, "Bearer ••••••": true, "•••••• north": true} {
+		if strings.Contains(logged, text) != want {
+			t.Errorf("%q is logged: %t, in %s", text, !want, logged)
+		}
+	}
+}
+
+func TestEventsAreCutAlikeHoweverTheyArrive(t *testing.T) {
+	const sent = ": ping\n\nevent: message\r\ndata: {\"a\":\r\ndata: 1}\r\n\r\n\ndata:last"
+	for _, reader := range []io.Reader{strings.NewReader(sent), iotest.OneByteReader(strings.NewReader(sent))} {
+		x := &exchange{log: newLog(nil), call: new(Call)}
+		if passed, err := io.ReadAll(&stream{ReadCloser: io.NopCloser(reader), exchange: x, ctx: t.Context()}); string(passed) != sent || err != nil {
+			t.Errorf("passed on %q, %v", passed, err)
+		}
+		var messages []string
+		for _, e := range x.log.Entries() {
+			messages = append(messages, string(e.Message()))
+		}
+		if got := strings.Join(messages, "|"); got != "|{\"a\":\n1}|last" {
+			t.Errorf("got %q", got)
+		}
+	}
+}
+
+func TestAnEndlessStreamDropsItsOldestEntries(t *testing.T) {
+	log, body := newLog(nil), make([]byte, 1<<20)
+	for range 200 {
+		log.add(Entry{Kind: Event, Body: body}, time.Now())
+	}
+	if entries := log.Entries(); len(entries) > maxLogged>>20 || entries[len(entries)-1].Position != 199 {
+		t.Errorf("%d entries are kept", len(entries))
+	}
+}
