@@ -49,3 +49,8 @@ screenshots:
 	for scene in bin/scenes/*.ansi; do \
 		PATH= bin/freeze --language ansi --font.size 6 --padding 8 --border.radius 4 -o screenshots/$$(basename $$scene .ansi).png <$$scene || exit; \
 	done
+
+bench:
+	go test -p 1 -run '^$$' -bench . ./card ./ui
+	go test -run '^$$' -bench Quarantine -benchtime 10x ./e2e
+	go test -run '^$$' -bench Sweep -benchtime 5x ./e2e

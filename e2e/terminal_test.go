@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"image/color"
 	"io"
 	"os"
 	"os/exec"
@@ -37,6 +38,7 @@ func (s *site) open(width, height int, args ...string) *terminal {
 func openCommand(t testing.TB, cmd *exec.Cmd, width, height int) *terminal {
 	t.Helper()
 	term := &terminal{t: t, cmd: cmd, emulator: vt.NewEmulator(width, height), exited: make(chan struct{})}
+	term.emulator.SetDefaultBackgroundColor(color.Gray{Y: 0x17}) // that of the screenshots
 	var err error
 	if term.pty, err = pty.StartWithSize(cmd, &pty.Winsize{Cols: uint16(width), Rows: uint16(height)}); err != nil {
 		t.Fatal(err)

@@ -55,7 +55,7 @@ func Terminal(background color.Color, shades bool) *Theme {
 	case background != nil && isLight(background):
 		selection = plain.Background(lipgloss.Darken(background, 0.12))
 	case background != nil:
-		selection = plain.Background(lipgloss.Lighten(background, 0.12))
+		selection = plain.Background(lipgloss.Lighten(background, 0.14))
 	}
 
 	theme := new(Theme)

@@ -4,9 +4,11 @@ package kube
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
+	"net/http"
 	"net/url"
 	"slices"
 	"strings"
@@ -19,9 +21,11 @@ import (
 	networkingv1 "k8s.io/api/networking/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/serializer"
+	utilnet "k8s.io/apimachinery/pkg/util/net"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
+	"k8s.io/client-go/transport"
 	"k8s.io/klog/v2"
 )
 
@@ -44,8 +48,9 @@ type Client struct {
 	Namespaces []string // from the flags or the context; none means all
 	Options    Options
 
-	config *rest.Config
-	rest   *rest.RESTClient
+	config   *rest.Config
+	rest     *rest.RESTClient
+	sessions tls.ClientSessionCache
 }
 
 // Connect reads the kubeconfig. It makes no request.
@@ -61,7 +66,7 @@ func Connect(o Options) (*Client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the kubeconfig: %w; fix it, or name another with --kubeconfig", err)
 	}
-	c := &Client{Context: cmp.Or(o.Context, file.CurrentContext), Options: o}
+	c := &Client{Context: cmp.Or(o.Context, file.CurrentContext), Options: o, sessions: tls.NewLRUClientSessionCache(1)}
 	c.config, err = loader.ClientConfig()
 	switch {
 	case err != nil && len(file.Contexts) > 0 && file.Contexts[c.Context] == nil:
@@ -128,8 +133,17 @@ func (c *Client) open() (err error) {
 // Server returns the address of the API server.
 func (c *Client) Server() string { return c.config.Host }
 
-// Config returns what a port-forward needs to authenticate.
-func (c *Client) Config() *rest.Config { return c.config }
+// Config returns what a port-forward needs to authenticate. Each has a connection of its own, so they share TLS sessions to spare the handshake.
+func (c *Client) Config() *rest.Config {
+	config := rest.CopyConfig(c.config)
+	config.WrapTransport = transport.Wrappers(func(inner http.RoundTripper) http.RoundTripper {
+		if holder, ok := inner.(utilnet.TLSClientConfigHolder); ok && holder.TLSClientConfig() != nil {
+			holder.TLSClientConfig().ClientSessionCache = c.sessions
+		}
+		return inner
+	}, config.WrapTransport)
+	return config
+}
 
 // URL returns the address of an object's subresource.
 func (c *Client) URL(ref Ref, subresource string) *url.URL {

@@ -17,7 +17,7 @@ import (
 
 const (
 	// The first page is small so that it can be drawn at once.
-	firstPage, laterPages = 100, 750
+	firstPage, laterPages = 100, 500
 	maxPages              = 1000
 	pageTimeout           = time.Minute
 

@@ -19,6 +19,8 @@ import (
 const (
 	// Each card costs the API server a tunnel, so only so many are open at once.
 	concurrency = 24
+	// From this many agents on, listing their whole namespace is cheaper than asking for each one's Service and pods.
+	many = 6
 	// The operator gives a card as long.
 	cardTimeout = 10 * time.Second
 )
@@ -34,11 +36,16 @@ type Result struct {
 
 // One fetches and verifies the card that an agent serves. It runs no task.
 func One(ctx context.Context, c fleet.Cluster, w *fleet.Workload, o target.Options) Result {
+	return check(ctx, c, w, o, func(ctx context.Context) (*target.Route, error) { return target.FindRoute(ctx, c.Client, w.Spec) })
+}
+
+func check(ctx context.Context, c fleet.Cluster, w *fleet.Workload, o target.Options, find func(context.Context) (*target.Route, error)) Result {
 	result := Result{Workload: w, Trust: c.Trust.Current(ctx)}
 	limited, cancel := context.WithTimeout(ctx, cardTimeout)
 	defer cancel()
-	agent, err := target.FromWorkload(limited, c.Client, w.Spec, o)
+	route, err := find(limited)
 	if err == nil {
+		agent := route.Target(o)
 		defer agent.Close()
 		result.Served, err = a2a.FetchCard(limited, agent.Client)
 		result.Via = agent.Via()
@@ -53,22 +60,40 @@ func One(ctx context.Context, c fleet.Cluster, w *fleet.Workload, o target.Optio
 
 // All checks the agents among the workloads, and hands over the results one at a time as they come. It returns early when ctx ends.
 func All(ctx context.Context, c fleet.Cluster, workloads []*fleet.Workload, o target.Options, each func(Result)) {
+	byNamespace := map[string][]*fleet.Workload{}
+	for _, w := range workloads {
+		if w.Type == fleet.Agent {
+			byNamespace[w.Namespace] = append(byNamespace[w.Namespace], w)
+		}
+	}
 	var mu sync.Mutex
 	var group errgroup.Group
 	group.SetLimit(concurrency)
-	for _, w := range workloads {
-		if w.Type != fleet.Agent || ctx.Err() != nil {
-			continue
-		}
-		group.Go(func() error {
-			result := One(ctx, c, w, o)
-			mu.Lock()
-			defer mu.Unlock()
-			if ctx.Err() == nil {
-				each(result)
+	for namespace, agents := range byNamespace {
+		routes := sync.OnceValues(func() (*target.Routes, error) { return target.ReadRoutes(ctx, c.Client, namespace) })
+		for _, w := range agents {
+			if ctx.Err() != nil {
+				break
 			}
-			return nil
-		})
+			group.Go(func() error {
+				result := check(ctx, c, w, o, func(ctx context.Context) (*target.Route, error) {
+					if len(agents) < many {
+						return target.FindRoute(ctx, c.Client, w.Spec)
+					}
+					all, err := routes()
+					if err != nil {
+						return nil, err
+					}
+					return all.To(w.Spec)
+				})
+				mu.Lock()
+				defer mu.Unlock()
+				if ctx.Err() == nil {
+					each(result)
+				}
+				return nil
+			})
+		}
 	}
 	_ = group.Wait()
 }

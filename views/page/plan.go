@@ -43,17 +43,21 @@ func Results(results []*quarantine.Result, releasing bool) ui.Doc {
 		steps(&doc, r)
 		doc.Field("Pods", ui.Plain(words.Some(r.Pods, 3)))
 		doc.Field("Used by", ui.Warn(words.Some(r.Dependents, 6)))
-		for _, caveat := range slices.DeleteFunc(slices.Clone(r.Caveats), shared) {
-			Caution(&doc, caveat)
-		}
+		caveats(&doc, slices.DeleteFunc(slices.Clone(r.Caveats), shared))
 	}
 	if common := slices.DeleteFunc(slices.Clone(results[0].Caveats), func(c string) bool { return !shared(c) }); len(common) > 0 {
 		doc.Heading("For all of them")
-		for _, caveat := range common {
-			Caution(&doc, caveat)
-		}
+		caveats(&doc, common)
 	}
 	return doc
+}
+
+func caveats(doc *ui.Doc, all []string) {
+	label := "Mind"
+	for _, caveat := range all {
+		doc.Labelled(ui.Join(ui.Label(label), ui.Warn("! ")), ui.Plain(caveat))
+		label = ""
+	}
 }
 
 func isolated(doc *ui.Doc, r *quarantine.Result) {
