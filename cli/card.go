@@ -42,7 +42,7 @@ func (e *env) card() *cobra.Command {
 	return waits(cmd, 30*time.Second, func(ctx context.Context, args []string) (err error) {
 		var out cardOutput
 		switch {
-		case !isLoose(args[0]):
+		case !e.isLoose(args[0]):
 			out, err = e.workloadCard(ctx, args[0], stored, diff)
 		case stored || diff:
 			err = errors.New("--stored and --diff need a workload, as only that has a stored copy")

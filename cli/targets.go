@@ -101,10 +101,13 @@ func (e *env) reach(ctx context.Context, arg string, want fleet.Type) (*target.T
 	return target.FromWorkload(ctx, cluster.Client, w.Spec, options)
 }
 
-// isFile tells a file from a workload: names that could be both mean the file, if there is one.
-func isFile(arg string) bool {
+// isFile tells a file from a workload. A name that could be both means the file, if there is one and no flag names a namespace.
+func (e *env) isFile(arg string) bool {
+	if arg == "-" || !target.IsURL(arg) && (strings.HasSuffix(arg, ".json") || strings.IndexAny(arg, "./~") == 0) {
+		return true
+	}
 	info, err := os.Stat(arg)
-	return arg == "-" || err == nil && !info.IsDir() || !target.IsURL(arg) && (strings.HasSuffix(arg, ".json") || strings.IndexAny(arg, "./~") == 0)
+	return err == nil && !info.IsDir() && len(e.kube.Namespaces) == 0 && !e.kube.AllNamespaces
 }
 
 // input returns the text of a file, or of stdin for "-".
@@ -131,7 +134,7 @@ func (e *env) jsonArgument(value string) ([]byte, error) {
 
 // looseCard reads a card that belongs to no workload: from a file, stdin or a URL.
 func (e *env) looseCard(ctx context.Context, arg string) (c *card.Card, source string, err error) {
-	if isFile(arg) {
+	if e.isFile(arg) {
 		raw, err := e.input(arg, card.MaxSize)
 		if err != nil {
 			return nil, "", err
@@ -151,4 +154,4 @@ func (e *env) looseCard(ctx context.Context, arg string) (c *card.Card, source s
 	return served.Card, served.URL.Redacted(), nil
 }
 
-func isLoose(arg string) bool { return isFile(arg) || target.IsURL(arg) }
+func (e *env) isLoose(arg string) bool { return e.isFile(arg) || target.IsURL(arg) }

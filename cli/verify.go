@@ -62,9 +62,9 @@ func (v *verification) run(cmd *cobra.Command, args []string) error {
 		return usage(cmd, errors.New("name an agent or a file, or check them all with -A"))
 	case len(args) == 0 && len(v.headers) > 0:
 		return errors.New("-H needs one target, or the header would go to every agent")
-	case len(args) == 1 && isLoose(args[0]) && (v.wait || v.every > 0):
+	case len(args) == 1 && v.isLoose(args[0]) && (v.wait || v.every > 0):
 		return errors.New("--wait and --every are for workloads, not for a file or a URL")
-	case len(args) == 1 && isLoose(args[0]):
+	case len(args) == 1 && v.isLoose(args[0]):
 		ctx, cancel := within(cmd.Context(), v.timeout)
 		defer cancel()
 		return v.loose(ctx, args[0])

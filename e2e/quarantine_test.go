@@ -267,6 +267,11 @@ func TestThePlanNamesWhatMayGoWrong(t *testing.T) {
 	s.run(0, "quarantine", "box", "--dry-run", "--stop").says("starts a stopped Sandbox again")
 	s.expect(s.json(0, "quarantine", "tool", "--dry-run"), "0.dependents", "["+s.namespace+"/user]")
 
+	// No controller sees this one, so its rollout never ends.
+	s.apply(`{apiVersion: apps/v1, kind: Deployment, metadata: {name: rolling, labels: {rossoctl.io/type: agent, kustomize.toolkit.fluxcd.io/name: apps}},
+  spec: {selector: {matchLabels: {a: b}}, template: {metadata: {labels: {a: b}}, spec: {containers: [{name: a, image: a}]}}}}`)
+	s.run(0, "quarantine", "rolling", "--dry-run", "--stop").says("only the newest revision comes back", "Flux manages")
+
 	// A missing right shows in the plan, and the forecast does not count on that step.
 	limited := s.as(readWorkloads + `, {apiGroups: ["", networking.k8s.io], resources: [pods, networkpolicies], verbs: [get, list, watch, create]}`)
 	limited.expect(limited.json(1, "quarantine", "w", "--dry-run"), "0.network", "leaking", "0.steps.1.detail", "~you may not patch deployments")

@@ -165,3 +165,22 @@ func TestResync(t *testing.T) {
 	s.open(100, 24).choose("second").press("o").sees("READ AGAIN").press("tab", "enter").sees("✓ Asked")
 	s.must(asked("second"))
 }
+
+func TestWhatOnlyTheOperatorKnowsIsLabelledSo(t *testing.T) {
+	t.Parallel()
+	s := upstream(t).own(sandbox.Workload{Name: "w", Agent: peers.Weather(), Seal: sandbox.Unreported})
+	s.apply(`
+apiVersion: agent.rossoctl.dev/v1alpha1
+kind: AgentCard
+metadata: {name: w}
+spec: {targetRef: {apiVersion: apps/v1, kind: Deployment, name: w}}
+status:
+  card: {name: w, signatures: [{protected: e30, signature: AA}]}
+  attestedAgentSpiffeId: spiffe://example.org/ns/x/sa/peer
+  sigstoreIdentity: https://example.org/workflows/release
+  rekorLogIndex: "4711"
+  conditions: [{type: SigstoreVerified, status: "False", reason: SigstoreVerificationFailedAudit, message: no matching identity, lastTransitionTime: "2027-01-01T00:00:00Z"}]`)
+	s.open(120, 60).row(`▌.* w +1/1 +× failed \(audit\)`).sees("Audit mode: it is still serving").press("enter", "2").
+		sees("by Sigstore: no matching identity (audit mode)", "AS THE OPERATOR RECORDED IT kelpie has not checked these", "mTLS peer spiffe://example.org/ns/x/sa/peer",
+			"Sigstore not verified https://example.org/workflows/release", "Rekor index 4711")
+}

@@ -105,7 +105,7 @@ func (c *console) askResync(w *fleet.Workload) {
 	d.Body.Set(doc)
 	d.OnConfirm = func() {
 		c.Remove(d)
-		write(c, func() error { return sweep.Resync(c.ctx, c.cluster.Client, reports) }, func(err error) {
+		write(c, func() error { return sweep.Resync(c.writing, c.cluster.Client, reports) }, func(err error) {
 			if c.Flash(ui.Good("✓ "), ui.Plain("Asked. The operator gives no receipt: the row changes if the card has.")); err != nil {
 				c.Flash(ui.Bad("× "), ui.Plain(words.Sentence(err.Error())))
 			}

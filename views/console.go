@@ -15,6 +15,9 @@ import (
 	"github.com/kelpie-tui/kelpie/ui"
 )
 
+// lastWrites is how long a change may go on after the user has quit. A proof then still removes its pods.
+const lastWrites = 5 * time.Second
+
 // Options are the flags that the console takes.
 type Options struct {
 	View       string
@@ -25,7 +28,8 @@ type Options struct {
 // console is what the screens share.
 type console struct {
 	*ui.App
-	ctx     context.Context
+	ctx     context.Context // ends when the user quits
+	writing context.Context // ends a little later, so that quitting does not cut a confirmed change short
 	cluster fleet.Cluster
 	options Options
 
@@ -43,7 +47,9 @@ type console struct {
 func Run(ctx context.Context, cluster fleet.Cluster, o Options, notify func(string)) error {
 	running, stop := context.WithCancel(ctx)
 	defer stop()
-	c := &console{App: ui.NewApp(), ctx: running, cluster: cluster, options: o, agents: map[fleet.Key]*agentScreen{}}
+	writing, stopWriting := context.WithCancel(context.WithoutCancel(ctx))
+	defer stopWriting()
+	c := &console{App: ui.NewApp(), ctx: running, writing: writing, cluster: cluster, options: o, agents: map[fleet.Key]*agentScreen{}}
 	c.Header, c.Global = c.header, c.globalKeys
 	c.watch(cluster.Namespaces)
 	if err := c.command(o.View); err != nil {
@@ -51,10 +57,9 @@ func Run(ctx context.Context, cluster fleet.Cluster, o Options, notify func(stri
 	}
 	_, err := tea.NewProgram(c.App, tea.WithContext(ctx), tea.WithoutSignalHandler(), tea.WithFPS(120)).Run()
 
-	// A proof must remove its scratch pods, and a quarantine should not stop halfway.
 	stop()
-	waiting := time.AfterFunc(200*time.Millisecond, func() { notify("Finishing the changes that are under way…") })
-	defer waiting.Stop()
+	defer time.AfterFunc(lastWrites, stopWriting).Stop()
+	defer time.AfterFunc(200*time.Millisecond, func() { notify("Finishing the changes that are under way…") }).Stop()
 	c.writes.Wait()
 	if ctx.Err() != nil && errors.Is(err, tea.ErrProgramKilled) {
 		return nil

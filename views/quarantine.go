@@ -157,7 +157,7 @@ func (p *planDialog) whyNot() string {
 }
 
 func (p *planDialog) apply() {
-	batch, run, ctx := p.batch, p.run(), p.ctx
+	batch, run, ctx := p.batch, p.run(), p.writing
 	p.batch = nil
 	runIn(p.console, p.dialog, func(progress func(string)) ui.Doc {
 		run.Progress = progress
@@ -199,7 +199,7 @@ func (c *console) proveKey(w *fleet.Workload, hint bool) ui.Binding {
 		d.Body.Set(doc)
 		d.OnConfirm = func() {
 			runIn(c, d, func(progress func(string)) ui.Doc {
-				return page.Proof(quarantine.Prove(c.ctx, c.cluster, w.Key, c.options.ProbeImage, progress))
+				return page.Proof(quarantine.Prove(c.writing, c.cluster, w.Key, c.options.ProbeImage, progress))
 			})
 		}
 		c.Open(d)

@@ -148,11 +148,9 @@ func newSpec(r kube.Resource, meta *metav1.ObjectMeta, template *corev1.PodTempl
 	}
 	for _, container := range template.Spec.Containers {
 		s.Images = append(s.Images, container.Image)
-		s.ToolsIndirect = s.ToolsIndirect || len(container.EnvFrom) > 0
 		for _, env := range container.Env {
 			if env.Name == "MCP_URL" || env.Name == "MCP_URLS" {
 				s.ToolURLs = append(s.ToolURLs, strings.Fields(strings.ReplaceAll(env.Value, ",", " "))...)
-				s.ToolsIndirect = s.ToolsIndirect || env.ValueFrom != nil
 			}
 		}
 	}

@@ -51,7 +51,6 @@ type Spec struct {
 	ServiceAccount string
 	Images         []string
 	ToolURLs       []string // from MCP_URL and MCP_URLS
-	ToolsIndirect  bool     // more may be named in a ConfigMap or Secret
 
 	GitOps    string // the controller that keeps it as a repository says, if any
 	Frozen    bool   // its controller makes pods from an older template than the current one
