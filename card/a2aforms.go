@@ -88,25 +88,26 @@ func specForm(node *jsondoc.Node, m *message) *jsondoc.Node {
 }
 
 // prunedForm goes on from the spec form as the JavaScript and Python SDKs do: it drops unknown
-// fields and then everything empty. It returns the outermost values that were lost with them.
-func prunedForm(node *jsondoc.Node, m *message, path []step) (pruned *jsondoc.Node, lost []string) {
+// fields and then everything empty. It adds to lost the outermost values that go with them.
+func prunedForm(node *jsondoc.Node, m *message, path *place, lost *[]*place) *jsondoc.Node {
 	var kept []*jsondoc.Node
+	before := len(*lost)
 	for i, child := range node.Children {
-		below := append(path, stepTo(node, i)) //nolint:gocritic // siblings reuse the tail, one after another
+		below, beforeChild := path.child(node, i), len(*lost)
 		if field, known := m.child(node, child); known {
-			if rest, lostBelow := prunedForm(child, field.message, below); !rest.Empty() {
-				kept, lost = append(kept, rest), append(lost, lostBelow...)
+			if rest := prunedForm(child, field.message, below, lost); !rest.Empty() {
+				kept = append(kept, rest)
 				continue
 			}
 		}
-		if !child.Empty() {
-			lost = append(lost, pointer(below))
+		if *lost = (*lost)[:beforeChild]; !child.Empty() {
+			*lost = append(*lost, below)
 		}
 	}
 	if node.Kind == jsondoc.Array && len(kept) < len(node.Children) {
-		lost = []string{pointer(path)}
+		*lost = append((*lost)[:before], path)
 	}
-	return node.With(kept), lost
+	return node.With(kept)
 }
 
 // canonical writes node as RFC 8785 does.

@@ -115,7 +115,7 @@ func TestLimits(t *testing.T) {
 		t.Errorf("a card past the limit: %v", err)
 	}
 	c, err := Parse([]byte(`{"skills":[` + strings.Repeat(`{},`, 5000) + `{}]}`))
-	if err != nil || len(c.Skills) != 5001 || len(c.Problems) != maxProblems+1 {
+	if err != nil || len(c.Skills) != 5001 || len(c.Problems) != maxListed+1 {
 		t.Errorf("got %d skills, %d problems, %v", len(c.Skills), len(c.Problems), err)
 	}
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -24,7 +25,7 @@ func Diff(stored, served *Card, urlReplaced bool) []Difference {
 		return []Difference{{Field: "(the whole card)", Stored: "a card", Served: "not a JSON object"}}
 	}
 	view := served.operatorView()
-	differences := diff(nil, "", dropHollow(stored.operatorView().kept), dropHollow(view.kept))
+	differences := diff(nil, nil, dropHollow(stored.operatorView().kept), dropHollow(view.kept))
 	for i, d := range differences {
 		if d.Field == "url" && urlReplaced {
 			differences[i].Note = "the operator puts the Service's address here"
@@ -33,8 +34,8 @@ func Diff(stored, served *Card, urlReplaced bool) []Difference {
 	if before, after := fingerprints(stored), fingerprints(served); !slices.Equal(before, after) {
 		differences = append(differences, Difference{Field: "signatures", Stored: summarise(stored), Served: summarise(served)})
 	}
-	for _, field := range view.uncovered {
-		differences = append(differences, Difference{Field: fieldName(field.path), Served: string(field.value.JSON()), Note: "the operator does not store this field"})
+	for _, field := range view.uncovered[:min(len(view.uncovered), maxListed)] {
+		differences = append(differences, Difference{Field: field.field(true), Served: string(field.value.JSON()), Note: "the operator does not store this field"})
 	}
 	return differences
 }
@@ -50,43 +51,45 @@ func (c *Card) Digest() [sha256.Size]byte {
 	return sha256.Sum256(append(payload, strings.Join(fingerprints(c), " ")...))
 }
 
-func diff(out []Difference, field string, stored, served *jsondoc.Node) []Difference {
-	before, after := keyed(field, stored), keyed(field, served)
+// diff compares two values at one place; either may be nil.
+func diff(out []Difference, at *place, stored, served *jsondoc.Node) []Difference {
+	before, after := keyed(at, stored), keyed(at, served)
 	if before == nil || after == nil || stored.Kind != served.Kind {
-		if a, b := written(stored), written(served); !bytes.Equal(a, b) {
-			out = append(out, Difference{Field: field, Stored: string(a), Served: string(b)})
+		if a, b := written(stored), written(served); !bytes.Equal(a, b) && len(out) < maxListed {
+			out = append(out, Difference{Field: at.field(true), Stored: string(a), Served: string(b)})
 		}
 		return out
 	}
-	names := make([]string, 0, len(before)+len(after))
-	for _, children := range []map[string]*jsondoc.Node{before, after} {
-		for name := range children {
-			names = append(names, name)
-		}
-	}
-	slices.Sort(names)
-	for _, name := range slices.Compact(names) {
-		out = diff(out, name, before[name], after[name])
+	either := maps.Clone(before)
+	maps.Copy(either, after)
+	for _, key := range slices.Sorted(maps.Keys(either)) {
+		out = diff(out, either[key], before[key].node(), after[key].node())
 	}
 	return out
 }
 
-// keyed returns the children of an object by field, and those of a list by id if all have their own:
+func (p *place) node() *jsondoc.Node {
+	if p == nil {
+		return nil
+	}
+	return p.value
+}
+
+// keyed returns the children of an object by name, and those of a list by id if all have their own:
 // then one new skill does not make all the later ones differ. Other values are compared whole.
-func keyed(field string, node *jsondoc.Node) map[string]*jsondoc.Node {
+func keyed(at *place, node *jsondoc.Node) map[string]*place {
 	if !node.Is(jsondoc.Object) && !node.Is(jsondoc.Array) {
 		return nil
 	}
-	children := map[string]*jsondoc.Node{}
-	for _, child := range node.Children {
-		name := strings.TrimPrefix(field+"."+child.Name, ".")
+	children := map[string]*place{}
+	for i, child := range node.Children {
+		key := child.Name
 		if node.Kind == jsondoc.Array {
-			id := child.Get("id").Str()
-			if name = field + "[" + id + "]"; id == "" || children[name] != nil {
+			if key = child.Get("id").Str(); key == "" || children[key] != nil {
 				return nil
 			}
 		}
-		children[name] = child
+		children[key] = at.child(node, i)
 	}
 	return children
 }

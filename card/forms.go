@@ -23,7 +23,7 @@ const (
 type payload struct {
 	form      Form
 	bytes     []byte
-	uncovered []string // JSON Pointers to the values that are not in it
+	uncovered []*place // the values that are not in it
 	ambiguous string   // a field that readers of this form and of the card would read differently
 }
 
@@ -32,19 +32,16 @@ func (c *Card) payloads() []payload {
 	var all []payload
 	view := c.operatorView()
 	if signed, err := view.payload(); err == nil {
-		p := payload{form: FormOperator, bytes: signed, ambiguous: view.ambiguous}
-		for _, field := range view.uncovered {
-			p.uncovered = append(p.uncovered, pointer(field.path))
-		}
-		all = append(all, p)
+		all = append(all, payload{FormOperator, signed, view.uncovered, view.ambiguous})
 	}
 	raw := withoutSignatures(c.body)
 	spec := specForm(raw, protoCard)
-	pruned, lost := prunedForm(spec, protoCard, nil)
+	var lost []*place
+	pruned := prunedForm(spec, protoCard, nil, &lost)
 	for _, p := range []struct {
 		form      Form
 		node      *jsondoc.Node
-		uncovered []string
+		uncovered []*place
 	}{{FormRaw, raw, nil}, {FormSpec, spec, nil}, {FormPruned, pruned, lost}} {
 		signed, err := canonical(p.node)
 		if err != nil {
@@ -61,13 +58,13 @@ func (c *Card) payloads() []payload {
 	return all
 }
 
-// envelopeFields points to what an envelope holds beside the card. No signature in the card covers
+// envelopeFields returns what an envelope holds beside the card. No signature in the card covers
 // it, and a client that does not open the envelope would take it for the card.
-func (c *Card) envelopeFields() []string {
-	var outside []string
+func (c *Card) envelopeFields() []*place {
+	var outside []*place
 	for i, member := range c.document.Members() {
 		if c.body != c.document && !member.Empty() && !slices.Contains([]string{"agentCard", "attestations", "verificationMaterial"}, member.Name) {
-			outside = append(outside, pointer([]step{stepTo(c.document, i)}))
+			outside = append(outside, (*place)(nil).child(c.document, i))
 		}
 	}
 	return outside

@@ -4,7 +4,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -41,7 +40,7 @@ var operatorCard = func() *layout {
 // operatorView is a card as the Rossoctl operator reads it.
 type operatorView struct {
 	kept      *jsondoc.Node // the fields that it stores, without the signatures
-	uncovered []located     // fields with a value that it ignores, or reads under another spelling
+	uncovered []*place      // fields with a value that it ignores, or reads under another spelling
 	ambiguous string        // a field that is there in two spellings, which it takes for one
 	err       error         // why it would refuse to read the card
 }
@@ -62,9 +61,9 @@ func withoutSignatures(body *jsondoc.Node) *jsondoc.Node {
 	return body.With(members)
 }
 
-func (v *operatorView) keep(node *jsondoc.Node, want *layout, path []step) *jsondoc.Node {
+func (v *operatorView) keep(node *jsondoc.Node, want *layout, path *place) *jsondoc.Node {
 	if node.Kind != want.kind && node.Kind != jsondoc.Null && v.err == nil {
-		v.err = fmt.Errorf("%s is %s, not %s", fieldName(path), node.Kind, want.kind)
+		v.err = fmt.Errorf("%s is %s, not %s", path.field(false), node.Kind, want.kind)
 	}
 	if node.Kind != want.kind || want.item == nil && want.fields == nil {
 		return node
@@ -72,14 +71,14 @@ func (v *operatorView) keep(node *jsondoc.Node, want *layout, path []step) *json
 	var kept []*jsondoc.Node
 	position := map[string]int{}
 	for i, child := range node.Children {
-		below := append(path, stepTo(node, i)) //nolint:gocritic // siblings reuse the tail, one after another
+		below := path.child(node, i)
 		if want.item != nil {
 			kept = append(kept, v.keep(child, want.item, below))
 			continue
 		}
 		name := want.field(child.Name)
 		if (name != child.Name || name == "") && !child.Empty() {
-			v.uncovered = append(v.uncovered, located{slices.Clone(below), child})
+			v.uncovered = append(v.uncovered, below)
 		}
 		if name == "" {
 			continue
@@ -87,7 +86,7 @@ func (v *operatorView) keep(node *jsondoc.Node, want *layout, path []step) *json
 		member := *v.keep(child, want.fields[name], below)
 		member.Name = name
 		if earlier, repeated := position[name]; repeated {
-			v.ambiguous, kept[earlier] = fieldName(below), &member
+			v.ambiguous, kept[earlier] = below.field(false), &member
 			continue
 		}
 		position[name] = len(kept)

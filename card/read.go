@@ -9,9 +9,6 @@ import (
 	"github.com/kelpie-tui/kelpie/internal/safetext"
 )
 
-// maxProblems keeps the report on a card with a million faults short and quick.
-const maxProblems = 200
-
 // reader fills a Card from its document.
 type reader struct {
 	card      *Card
@@ -20,9 +17,9 @@ type reader struct {
 
 func (r *reader) problem(field, format string, args ...any) {
 	switch c := r.card; {
-	case len(c.Problems) < maxProblems:
+	case len(c.Problems) < maxListed:
 		c.Problems = append(c.Problems, Problem{field, fmt.Sprintf(format, args...)})
-	case len(c.Problems) == maxProblems:
+	case len(c.Problems) == maxListed:
 		c.Problems = append(c.Problems, Problem{Message: "has more problems than are listed"})
 	}
 }
@@ -149,22 +146,22 @@ func (r *reader) readSkill(entry object) Skill {
 }
 
 // lintText reports text that would drive a terminal or hide from a reader, and repeated keys.
-func (r *reader) lintText(node *jsondoc.Node, path []step) {
+func (r *reader) lintText(node *jsondoc.Node, path *place) {
 	if safetext.Hides(node.Text) || safetext.Hides(node.Name) {
-		r.problem(fieldName(path), "holds control or invisible characters, which are shown escaped")
+		r.problem(path.field(false), "holds control or invisible characters, which are shown escaped")
 	}
 	var seen map[string]bool
 	if len(node.Members()) > 1 {
 		seen = make(map[string]bool, len(node.Children))
 	}
 	for i, child := range node.Children {
-		if len(r.card.Problems) > maxProblems {
+		if len(r.card.Problems) > maxListed {
 			return
 		}
-		below := append(path, stepTo(node, i)) //nolint:gocritic // siblings reuse the tail, one after another
+		below := path.child(node, i)
 		if seen != nil {
 			if seen[child.Name] {
-				r.problem(fieldName(below), "is repeated, so different readers see different cards")
+				r.problem(below.field(false), "is repeated, so different readers see different cards")
 			}
 			seen[child.Name] = true
 		}

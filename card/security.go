@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/kelpie-tui/kelpie/internal/jsondoc"
+	"github.com/kelpie-tui/kelpie/internal/words"
 )
 
 // readSecurity reads 0.1's authentication block, 0.3's security and 1.0's securityRequirements alike.
@@ -23,7 +24,7 @@ func (r *reader) readSecurity(top object) {
 	}
 	schemes := top.object("securitySchemes")
 	for _, member := range schemes.node.Members() {
-		kind := schemeKind(object{r, member, schemes.at(member.Name)})
+		kind := schemeKind(object{r, member, schemes.at(words.Clip(member.Name, maxName))})
 		c.Security = append(c.Security, Scheme{Name: member.Name, Kind: kind, Required: required[member.Name]})
 	}
 }

@@ -74,13 +74,12 @@ func (v Verdict) fail(cause Cause, format string, args ...any) Verdict {
 	return v
 }
 
-// rank orders the verdicts on a card's several signatures, best first. One that could not
-// be checked ranks below one that is wrong, or adding it would hide the wrong one.
+// rank orders the verdicts on a card's several signatures, best first. One by an unknown key ranks below one that is
+// wrong, or adding it would hide the wrong one. One that holds, and lacks only a bundle, may be as good as any.
 func (v Verdict) rank() int {
-	if v.Cause == Malformed {
-		return 4
-	}
-	return slices.Index([]State{Verified, Partial, Failed, Unchecked}, v.State)
+	return slices.Index([]bool{
+		v.State == Verified, v.State == Partial, v.State == Unchecked && v.Form != "", v.State == Failed && v.Cause != Malformed, v.State == Unchecked, true,
+	}, true)
 }
 
 func (v Verdict) tellsMoreThan(other Verdict) bool {
@@ -90,7 +89,7 @@ func (v Verdict) tellsMoreThan(other Verdict) bool {
 // Advice returns what to do about a cause.
 func (c Cause) Advice() string {
 	switch c {
-	case Mismatch, Ambiguous:
+	case Mismatch:
 		return "The card changed after it was signed. If no release explains that, quarantine the agent; otherwise restart it so that it signs again."
 	case Untrusted:
 		return "If other agents fail alike, check the trust bundle. If only this one does, restart it to sign again, and quarantine it if that does not help."
@@ -98,7 +97,7 @@ func (c Cause) Advice() string {
 		return "Quarantine the agent, unless this signer is meant to sign for it; then list the signer under trust.signers in the config file."
 	case NotYetValid:
 		return "Check the clocks of this machine and of the SPIRE server."
-	case Unreadable, Malformed, NoIdentity:
+	case Unreadable, Ambiguous, Malformed, NoIdentity:
 		return "Fix what serves or signs the card. Until then nothing in it can be trusted."
 	case NoKey:
 		return "Give kelpie the trust bundle (--bundle) or the signer's keys (--jwks)."

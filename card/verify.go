@@ -52,13 +52,13 @@ func (t Trust) Verify(c *Card, want Identity, now time.Time) Verdict {
 }
 
 // repeatedKey returns the first field that an object has twice, or "".
-func repeatedKey(node *jsondoc.Node, path []step) string {
+func repeatedKey(node *jsondoc.Node, path *place) string {
 	seen := map[string]bool{}
 	for i, child := range node.Children {
-		below := append(path, stepTo(node, i)) //nolint:gocritic // siblings reuse the tail, one after another
+		below := path.child(node, i)
 		if node.Kind == jsondoc.Object {
 			if seen[child.Name] {
-				return cmp.Or(fieldName(below), `""`)
+				return cmp.Or(below.field(false), `""`)
 			}
 			seen[child.Name] = true
 		}
@@ -75,7 +75,7 @@ type check struct {
 	want     Identity
 	now      time.Time
 	payloads []payload
-	outside  []string
+	outside  []*place
 
 	// What the operator would do: it takes the signatures in order, and stops at the first success or bad chain.
 	operatorAccepts, operatorStops bool
@@ -184,7 +184,12 @@ func (c *check) covering(v Verdict, signed *jws, held []payload) Verdict {
 		v.Forms = append(v.Forms, p.form)
 	}
 	fullest := slices.MinFunc(held, func(a, b payload) int { return min(len(a.uncovered), 1) - min(len(b.uncovered), 1) })
-	v.Form, v.Uncovered = fullest.form, slices.Sorted(slices.Values(slices.Concat(fullest.uncovered, c.outside)))
+	uncovered := slices.Concat(fullest.uncovered, c.outside)
+	for _, field := range uncovered[:min(len(uncovered), maxListed)] {
+		v.Uncovered = append(v.Uncovered, field.pointer())
+	}
+	v.Form = fullest.form
+	slices.Sort(v.Uncovered)
 	if fullest.ambiguous != "" {
 		return v.fail(Ambiguous, "it has %s in two spellings; the signature covers one, and other readers take the other", fullest.ambiguous)
 	}
@@ -193,6 +198,8 @@ func (c *check) covering(v Verdict, signed *jws, held []payload) Verdict {
 	}
 	refused := slices.DeleteFunc(slices.Clone(v.Uncovered), c.allows)
 	switch v.State = Verified; {
+	case len(uncovered) > maxListed:
+		v.State, v.Cause, v.Reason = Partial, Uncovered, fmt.Sprintf("its signature holds, but leaves %d fields uncovered, which is too many to list or allow", len(uncovered))
 	case len(refused) > 0:
 		v.State, v.Cause, v.Reason = Partial, Uncovered, "its signature holds, but does not cover "+words.Some(refused, 3)
 	case len(v.Uncovered) > 0:

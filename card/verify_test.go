@@ -6,6 +6,7 @@ import (
 	"encoding/base64"
 	"fmt"
 	"math/rand/v2"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -89,6 +90,42 @@ func TestWithoutABundleACardCanFailButNotPass(t *testing.T) {
 		if v := judge(Trust{}, fixture.Read(t, "operator/cards/"+name+".json"), Identity{Namespace: "team1", ServiceAccount: name}); v.State != want {
 			t.Errorf("%s: %s (%s), want %s", name, v.State, v.Reason, want)
 		}
+	}
+}
+
+func TestAGoodSignatureBesideAStaleOneIsNoFailureWithoutABundle(t *testing.T) {
+	stale := sample(t, "operator/cards/tampered.json").Signatures[0]
+	raw := bytes.Replace(fixture.Read(t, "operator/cards/valid-es256.json"), []byte(`"signatures": [`),
+		fmt.Appendf(nil, `"signatures": [{"protected":%q,"signature":%q},`, stale.protected, stale.value), 1)
+	if v := judge(Trust{}, raw, Identity{}); v.State != Unchecked {
+		t.Errorf("got %s: %s", v.State, v.Reason)
+	}
+}
+
+func TestManyFieldsBelowALongKeyCostNoMoreThanTheirBytes(t *testing.T) {
+	trust, good := trusting(t, "bundle.pem"), fixture.Read(t, "a2a/js-es256.json")
+	var members []string
+	for i := range 5000 {
+		members = append(members, fmt.Sprintf(`"%d":"\u001b"`, i))
+	}
+	wide := fmt.Sprintf(`{%q:{%s}}`, strings.Repeat("k", 50_000), strings.Join(members, ","))
+	raw := bytes.Replace(good, []byte("{"), []byte(`{"securitySchemes":`+wide+","), 1)
+	before, _ := Parse([]byte(`{"capabilities":{"extensions":[{"id":"x","params":` + wide + `}]}}`))
+	after, _ := Parse(bytes.ReplaceAll(before.Raw, []byte("u001b"), []byte("u001c")))
+
+	var start, end runtime.MemStats
+	runtime.ReadMemStats(&start)
+	v := judge(trust, raw, Identity{})
+	changed := Changed(Diff(before, after, false))
+	if runtime.ReadMemStats(&end); end.TotalAlloc-start.TotalAlloc > 300*uint64(len(raw)) || v.State != Partial || !changed {
+		t.Errorf("%d bytes took %d; %s, changed %t", len(raw), end.TotalAlloc-start.TotalAlloc, v.State, changed)
+	}
+
+	// What is too much to list is too much to allow.
+	trust.AllowUncovered = []string{"*"}
+	raw = bytes.Replace(good, []byte("{"), []byte("{"+strings.Join(members, ",")+","), 1)
+	if v := judge(trust, raw, Identity{}); v.State != Partial || len(v.Uncovered) != maxListed {
+		t.Errorf("got %s with %d fields", v.State, len(v.Uncovered))
 	}
 }
 

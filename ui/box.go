@@ -87,6 +87,9 @@ func overlay(backdrop, box []Line, width int) []Line {
 	for y, line := range backdrop {
 		out[y] = line.restyled(func(s *span) { s.tone, s.selected, s.cursor = themes.Border, false, false })
 		if y < top || y-top >= len(box) {
+			if box[0].Width() == width && top < 3 {
+				out[y] = nil // a sliver of another frame would read as part of this one
+			}
 			continue
 		}
 		front := box[y-top]

@@ -27,7 +27,7 @@ const (
 )
 
 // ErrReadOnly is returned in place of anything that would run an agent or a tool.
-var ErrReadOnly = errors.New("kelpie is read-only (--readonly), so it sends no task and calls no tool")
+var ErrReadOnly = errors.New("read-only mode (--readonly) sends no task and calls no tool")
 
 // Endpoint is one agent or tool, and the way there.
 type Endpoint struct {
@@ -49,7 +49,7 @@ type Client struct {
 
 // NewClient returns a client for the endpoint. It has no timeout: callers give contexts.
 func NewClient(e Endpoint) *Client {
-	c := &Client{Endpoint: e, Log: newLog(e.Header), transport: http.DefaultTransport.(*http.Transport).Clone()}
+	c := &Client{Endpoint: e, Log: newLog(e.Header, e.URL.Query()), transport: http.DefaultTransport.(*http.Transport).Clone()}
 	c.transport.DisableCompression = true // so that the bytes shown are the bytes sent
 	if e.Dial != nil {
 		c.transport.Proxy = nil
@@ -89,7 +89,7 @@ func (c *Client) RoundTrip(request *http.Request) (*http.Response, error) {
 	x := &exchange{log: c.Log, call: call, started: time.Now(), request: body}
 	call.begin(x)
 	if !c.sameHost(request.URL) {
-		return nil, x.fail(fmt.Errorf("it points to another host, %s, which kelpie does not follow; name that URL yourself if you trust it", request.URL.Redacted()))
+		return nil, x.fail(fmt.Errorf("it points to another host, %s, which kelpie does not follow; name that URL yourself if you trust it", c.Log.Mask(request.URL.Redacted())))
 	}
 	request.Header.Set("User-Agent", "kelpie")
 	for name, values := range c.Header {

@@ -2,6 +2,7 @@ package wire
 
 import (
 	"net/http"
+	"net/url"
 	"slices"
 	"strings"
 	"sync"
@@ -58,12 +59,16 @@ type Log struct {
 	weight  int
 }
 
-func newLog(sent http.Header) *Log {
+// newLog returns a log that masks the secrets among these headers and query parameters.
+func newLog(sent ...map[string][]string) *Log {
 	l := &Log{changed: latch.New()}
-	for name, values := range sent {
-		for _, value := range values {
-			if _, token := splitScheme(value); secret.Named(name) {
-				l.secrets.Add(token)
+	for _, set := range sent {
+		for name, values := range set {
+			for _, value := range values {
+				if _, token := splitScheme(value); secret.Named(name) {
+					l.secrets.Add(token)
+					l.secrets.Add(url.QueryEscape(token))
+				}
 			}
 		}
 	}

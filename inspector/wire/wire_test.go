@@ -19,10 +19,10 @@ func TestTheLogMasksWhatWasSent(t *testing.T) {
 		fmt.Fprint(w, r.Host, " ", r.Header.Get("X-Api-Key"), " ", r.Header.Get("X-Tenant"))
 	}))
 	defer server.Close()
-	address, _ := url.Parse(server.URL)
+	address, _ := url.Parse(server.URL + "/?api_key=in-the-query")
 	header, _ := ParseHeaders([]string{"x-api-key: " + token, "Authorization: Bearer short", "X-Tenant: north", "Host: weather.team1"})
 	client := NewClient(Endpoint{URL: address, Header: header})
-	response, err := client.HTTP.Get(server.URL)
+	response, err := client.HTTP.Get(address.String())
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -31,8 +31,8 @@ func TestTheLogMasksWhatWasSent(t *testing.T) {
 		t.Errorf("the server got %q", body)
 	}
 	entries := client.Log.Entries()
-	logged := fmt.Sprintf("%v %v %s", entries[0].Header, entries[1].Header, entries[1].Body)
-	for text, want := range map[string]bool{token: false, "short": false, "session=abc": false, "Bearer ••••••": true, "•••••• north": true} {
+	logged := fmt.Sprintf("%s %v %v %s", entries[0].Start, entries[0].Header, entries[1].Header, entries[1].Body)
+	for text, want := range map[string]bool{token: false, "in-the-query": false, "short": false, "session=abc": false, "Bearer ••••••": true, "•••••• north": true} {
 		if strings.Contains(logged, text) != want {
 			t.Errorf("%q is logged: %t, in %s", text, !want, logged)
 		}
@@ -42,7 +42,7 @@ func TestTheLogMasksWhatWasSent(t *testing.T) {
 func TestEventsAreCutAlikeHoweverTheyArrive(t *testing.T) {
 	const sent = ": ping\n\nevent: message\r\ndata: {\"a\":\r\ndata: 1}\r\n\r\n\ndata:last"
 	for _, reader := range []io.Reader{strings.NewReader(sent), iotest.OneByteReader(strings.NewReader(sent))} {
-		x := &exchange{log: newLog(nil), call: new(Call)}
+		x := &exchange{log: newLog(), call: new(Call)}
 		if passed, err := io.ReadAll(&stream{ReadCloser: io.NopCloser(reader), exchange: x, ctx: t.Context()}); string(passed) != sent || err != nil {
 			t.Errorf("passed on %q, %v", passed, err)
 		}
@@ -57,7 +57,7 @@ func TestEventsAreCutAlikeHoweverTheyArrive(t *testing.T) {
 }
 
 func TestAnEndlessStreamDropsItsOldestEntries(t *testing.T) {
-	log, body := newLog(nil), make([]byte, 1<<20)
+	log, body := newLog(), make([]byte, 1<<20)
 	for range 200 {
 		log.add(Entry{Kind: Event, Body: body}, time.Now())
 	}

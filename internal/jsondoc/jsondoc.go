@@ -151,8 +151,11 @@ func (n *Node) True() bool { return n.Is(Bool) && n.Text == "true" }
 // Empty reports whether n is null, "", [] or {}.
 func (n *Node) Empty() bool { return n == nil || n.Text == "" && len(n.Children) == 0 }
 
-// With returns a copy of n that has other children.
+// With returns n with other children: a copy, unless it had none and gets none.
 func (n *Node) With(children []*Node) *Node {
+	if len(n.Children)+len(children) == 0 {
+		return n
+	}
 	return &Node{Kind: n.Kind, Name: n.Name, Text: n.Text, Children: children}
 }
 

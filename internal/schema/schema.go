@@ -107,7 +107,7 @@ func (f Field) Hint() string {
 func (f Field) Value(text string) (*jsondoc.Node, error) {
 	for _, choice := range f.Choices {
 		if choice.Display() == text {
-			return choice.With(choice.Children), nil
+			return new(*choice), nil
 		}
 	}
 	value, err := jsondoc.Parse([]byte(text))

@@ -11,12 +11,13 @@ import (
 // Masked stands in for a secret.
 const Masked = "••••••"
 
-var telltales = []string{"authorization", "cookie", "key", "token", "secret", "passw", "pwd", "credential", "signature"}
+var telltales = []string{"authorization", "cookie", "key", "token", "secret", "passw", "passphrase", "pwd", "credential", "signature"}
 
-// Named reports whether a header or variable of that name is likely to hold a secret.
+// Named reports whether a header, variable or flag of that name is likely to hold a secret.
 func Named(name string) bool {
 	name = strings.ReplaceAll(strings.ToLower(name), "keycloak", "")
-	return slices.ContainsFunc(telltales, func(word string) bool { return strings.Contains(name, word) })
+	return slices.ContainsFunc(telltales, func(word string) bool { return strings.Contains(name, word) }) ||
+		slices.Contains(strings.FieldsFunc(name, func(r rune) bool { return r == '_' || r == '-' }), "pass")
 }
 
 // Values are secrets that are known exactly.
@@ -44,7 +45,9 @@ var shapes = sync.OnceValue(func() []*regexp.Regexp {
 		regexp.MustCompile(`()\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*()`),
 		regexp.MustCompile(`()\b(?:sk-|kvx_|gh[pousr]_|github_pat_|xox[a-z]-|AKIA)[\w-]{12,}()`),
 		regexp.MustCompile(`(://[^/\s:@"]*:)[^/\s@"]+(@)`),
-		regexp.MustCompile(`(?i)((?:api[_-]?key|token|secret|passw(?:or)?d)\\?["']? ?[:=] ?\\?["']?)[^\s"'\\&,;{\[]{4,}()`),
+		regexp.MustCompile(`(-----BEGIN [A-Z ]*PRIVATE KEY-----)[^-]+()`),
+		regexp.MustCompile(`(?i)(\b(?:cookie|authorization)\\?["']?: ?\\?["']?(?:bearer |basic |token )?)[^\r\n"'\\]{4,}()`),
+		regexp.MustCompile(`(?i)((?:(?:api|access|private)[_-]?key|secret(?:[_-]?key)?|token|passw(?:or)?d|[_-]pass)\\?["']? ?[:=] ?\\?["']?)[^\s"'\\&,;{\[]{4,}()`),
 	}
 })
 
