@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kelpie-tui/kelpie/backend/fleet"
+	"github.com/kelpie-tui/kelpie/backend/sweep"
 	"github.com/kelpie-tui/kelpie/card"
 	"github.com/kelpie-tui/kelpie/views/page"
 )
@@ -32,22 +33,23 @@ type workloadRow struct {
 }
 
 type signatureRow struct {
-	State    card.State   `json:"state"`
-	Operator card.State   `json:"operator"`
-	Kelpie   card.State   `json:"kelpie"`
-	Method   fleet.Method `json:"method"`
-	Signer   string       `json:"signer"`
-	Audit    bool         `json:"audit"`
-	Stale    bool         `json:"stale"`
-	Reason   string       `json:"reason"`
-	Warnings []string     `json:"warnings"`
+	State    card.State     `json:"state"`
+	Operator card.State     `json:"operator"`
+	Kelpie   card.State     `json:"kelpie"`
+	Method   fleet.Method   `json:"method"`
+	Signer   string         `json:"signer"`
+	Identity fleet.Identity `json:"identity"`
+	Audit    bool           `json:"audit"`
+	Stale    bool           `json:"stale"`
+	Reason   string         `json:"reason"`
+	Warnings []string       `json:"warnings"`
 }
 
 func rowOf(w *fleet.Workload) workloadRow {
 	s := w.Signature
 	row := workloadRow{
 		Namespace: w.Namespace, Name: w.Name, Type: w.Type, Kind: w.Kind, Ready: w.Ready, Replicas: w.Replicas,
-		Signature: signatureRow{s.State, s.Operator.State, s.Kelpie, s.Operator.Method, s.Signer, s.Operator.Audit, s.Stale, s.Why(), s.Warnings()},
+		Signature: signatureRow{s.State, s.Operator.State, s.Kelpie, s.Operator.Method, s.Signer, s.Identity(), s.Operator.Audit, s.Stale, s.Why(), s.Warnings()},
 		Synced:    w.Report.Synced(), Network: w.Network.State, Protocol: w.Protocol, Created: w.Created.UTC(),
 	}
 	if row.Skills, _ = w.Skills(); w.Report != nil {
@@ -149,6 +151,9 @@ func (l listing) print(s *fleet.Snapshot) error {
 	workloads := l.rows(s)
 	if l.checksOff && l.kind != fleet.Tool && len(workloads) > 0 {
 		l.note("The platform checks no signatures here, as by default. `kelpie verify -A` checks them.")
+	}
+	if common := sweep.CommonCause(s.Workloads); common != "" && l.kind != fleet.Tool {
+		l.note(common)
 	}
 	if l.format == text {
 		l.table(workloads, true)

@@ -14,6 +14,9 @@ import (
 	"github.com/kelpie-tui/kelpie/backend/kube"
 	"github.com/kelpie-tui/kelpie/backend/quarantine"
 	"github.com/kelpie-tui/kelpie/backend/sweep"
+	"github.com/kelpie-tui/kelpie/backend/target"
+	"github.com/kelpie-tui/kelpie/card"
+	"github.com/kelpie-tui/kelpie/internal/words"
 	"github.com/kelpie-tui/kelpie/ui"
 	"github.com/kelpie-tui/kelpie/views/page"
 )
@@ -100,7 +103,9 @@ func (c *change) execute(ctx context.Context, prepare func(context.Context, flee
 }
 
 func (c *change) report(results []*quarantine.Result, doc ui.Doc) error {
-	failed := slices.ContainsFunc(results, func(r *quarantine.Result) bool { return r.Error != "" || !c.releasing && !r.Holds() })
+	failed := slices.ContainsFunc(results, func(r *quarantine.Result) bool {
+		return r.Error != "" || !c.releasing && (!r.Holds() || r.StopFailed())
+	})
 	return answer(!failed, c.print(results, func() { show(c.stdout, doc) }))
 }
 
@@ -111,12 +116,12 @@ func (e *env) quarantine() *cobra.Command {
 	cmd := &cobra.Command{
 		Use: "quarantine TARGET... --reason TEXT", Short: "Cut workloads off the network, keeping their pods",
 		Long: `Cut workloads off the network, keeping their pods, and report the state that the live objects then show.
-Run it again to repair a quarantine that leaks. It exits 1 unless every workload is quarantined or stopped.`,
+Run it again to repair a quarantine that leaks. It exits 1 unless every workload is quarantined or stopped, and if --stop fails.`,
 		Example: "  kelpie quarantine team2/invoice-reader --reason 'card changed outside a release'\n  kelpie quarantine -A --failed --dry-run",
 	}
 	c.flags(cmd, "why, for the record and the Event")
 	flags := cmd.Flags()
-	flags.BoolVar(&failed, "failed", false, "every agent in scope whose card is known to fail")
+	flags.BoolVar(&failed, "failed", false, "every agent in scope whose card fails, after a check of what each serves")
 	flags.BoolVar(&options.Stop, "stop", false, "also end the pods, which closes open connections")
 	flags.BoolVar(&options.Force, "force", false, "go on although the selector picks another workload's pods")
 	flags.BoolVar(&c.run.Prove, "prove", false, "then test with two scratch pods that policies are enforced")
@@ -139,6 +144,8 @@ Run it again to repair a quarantine that leaks. It exits 1 unless every workload
 				if names, err = e.failedAgents(ctx, cluster); len(names) == 0 {
 					return nil, err
 				}
+			} else if len(names) > 1 {
+				e.noteCommonCause(ctx, cluster, names[0])
 			}
 			return quarantine.Prepare(ctx, cluster, names, options)
 		})
@@ -151,21 +158,51 @@ func (e *env) failedAgents(ctx context.Context, cluster fleet.Cluster) ([]fleet.
 	if err != nil {
 		return nil, err
 	}
-	var names []fleet.Name
-	for _, w := range snapshot.Failed() {
-		names = append(names, w.Key.Exact())
+	// Neither the operator's word nor its copy is reason enough to cut an agent off, or to pass it over.
+	var agents []*fleet.Workload
+	unreached := 0
+	sweep.All(ctx, cluster, snapshot.Workloads, target.Options{}, func(r sweep.Result) {
+		if agents = append(agents, r.Workload); r.Err != nil && !r.ServesNothing() {
+			unreached++
+		}
+	})
+	if ctx.Err() != nil {
+		return nil, fmt.Errorf("the check of the served cards did not finish: %w", ctx.Err())
 	}
-	switch common := sweep.CommonCause(snapshot.Workloads); {
+	slices.SortFunc(agents, fleet.Compare)
+	var names []fleet.Name
+	for _, w := range agents {
+		if w.Signature.State == card.Failed {
+			names = append(names, w.Key.Exact())
+		}
+	}
+	switch {
 	case len(snapshot.Faults) > 0 && len(names) == 0:
 		return nil, errors.New("cannot tell which cards fail: " + snapshot.Trouble())
 	case len(snapshot.Faults) > 0:
 		e.note("More cards may fail than these: " + snapshot.Trouble() + ".")
 	case len(names) == 0:
-		e.note("No card in " + fleet.Where(snapshot.Namespaces) + " is known to fail. `kelpie verify -A` checks what the agents serve.")
-	case common != "":
+		e.note("No card in " + fleet.Where(snapshot.Namespaces) + " is known to fail.")
+	}
+	if unreached > 0 {
+		e.note(words.Count(unreached, "agent") + " served no card, so only the operator's report counts there; `kelpie verify` says why.")
+	}
+	if common := sweep.CommonCause(agents); common != "" {
 		e.note(common)
 	}
 	return names, nil
+}
+
+// noteCommonCause warns when the failures around a workload look like one fault of the platform's.
+func (e *env) noteCommonCause(ctx context.Context, cluster fleet.Cluster, near fleet.Name) {
+	// It is only advice, so a failure to read must not hold up the quarantine.
+	snapshot, err := cluster.Read(ctx, fleet.Scope{Namespaces: near.Scope(cluster, fleet.Scope{}).Namespaces, NoPolicies: true})
+	if err != nil {
+		return
+	}
+	if common := sweep.CommonCause(snapshot.Workloads); common != "" {
+		e.note(common)
+	}
 }
 
 func (e *env) release() *cobra.Command {

@@ -151,7 +151,7 @@ func (e *env) looseCard(ctx context.Context, arg string) (c *card.Card, source s
 	if err != nil {
 		return nil, "", fmt.Errorf("%s: %w", agent.Name, err)
 	}
-	return served.Card, served.URL.Redacted(), nil
+	return served.Card, agent.Log.Mask(served.URL.Redacted()), nil
 }
 
 func (e *env) isLoose(arg string) bool { return e.isFile(arg) || target.IsURL(arg) }

@@ -181,7 +181,11 @@ func (v *verification) reportOne(r sweep.Result) error {
 	if r.Err != nil && report.State != card.Failed {
 		return fmt.Errorf("cannot fetch the card of %s: %w", r.Workload.Key, r.Err)
 	}
-	return answer(r.Err == nil && v.accepts(report.State), v.print(report, func() { show(v.stdout, page.Verdicts(r.Workload, r.Trust, report.Error)) }))
+	return answer(r.Err == nil && v.accepts(report.State), v.print(report, func() {
+		doc := page.Verdicts(r.Workload, r.Trust, report.Error)
+		doc[0].Label = ui.Join(page.State(report.State).Line(), ui.Spaces(2)) // here the operator's word is not enough
+		show(v.stdout, doc)
+	}))
 }
 
 var reportColumns = []page.Column[sweep.Report]{
@@ -210,7 +214,7 @@ func (v *verification) reportAll(ctx context.Context, cluster fleet.Cluster, res
 		switch {
 		case r.Err == nil || report.State == card.Failed:
 			refused = refused || !v.accepts(report.State)
-		case r.Workload.Replicas > 0: // one that is stopped on purpose serves nothing to distrust
+		case !r.ServesNothing():
 			unanswered = unanswered || !v.accepts(card.Unchecked)
 		}
 	}

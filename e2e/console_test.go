@@ -60,7 +60,7 @@ func TestTheWholeJobByKeys(t *testing.T) {
 func TestTheDemoAtStartUp(t *testing.T) {
 	t.Parallel()
 	term := demo(t).open(140, 40, "-n", "team1,team2,legacy", "-c", "all")
-	term.sees("ALL [19]", "13 agents 6 tools", "× 2 failed").row(`▌ team2 +invoice-reader.*\n.*refunds.*× failed +× not its own`)
+	term.sees("ALL [19]", "13 agents 6 tools", "× 2 failed").row(`▌ team2 +invoice-reader.*\n.*refunds.*× failed +× foreign`)
 	term.press("j").sees("signed by service account team2/billing", "The operator calls it verified")
 	term.row(`research.*! verified \(operator\)`).row(`scheduler +agent +0/1 +\? sync failed`).row(`faq.*\? not checked`).row(`mail-triage.*○ unsigned`)
 
@@ -124,9 +124,9 @@ func TestALeakRisesAndIsRepaired(t *testing.T) {
 	s.run(0, "quarantine", "zulu", "--reason", "odd traffic", "--yes")
 	term := s.open(120, 36).row(`▌.*alpha`).row(`zulu.*■ quarantined`)
 	s.patch(kube.Deployments, "zulu", `{"spec":{"paused":false}}`)
-	term.row(`▌.*zulu.*× leaking`).sees("still allowed by zulu-signature-policy")
+	term.row(`▌.*zulu.*× leaking`).sees("its rollout was resumed")
 	term.press(":quarantines", "enter").row(`▌.*zulu +× leaking +\? unproven +on-call +\d+s +odd traffic`)
-	term.press("x").sees("Would be ■ quarantined").press("resumed by mistake", "tab", "tab", "enter").sees("Now ■ quarantined")
+	term.press("x").sees("Would be ■ quarantined", "Record by on-call", "Now The quarantine leaks").press("resumed by mistake", "tab", "tab", "enter").sees("Now ■ quarantined")
 	term.press("esc").row(`zulu +■ quarantined.*odd traffic`)
 	s.remove(kube.Deployments, "zulu")
 	term.row(`zulu \(gone\) +■ stopped`).press("ctrl-x").sees("Delete NetworkPolicy kelpie-zulu").press("tab", "tab", "enter").sees("✓ released")
@@ -139,7 +139,7 @@ func TestMarkedRowsShareOneConfirmation(t *testing.T) {
 	term := s.open(120, 40).sees("AGENTS [3]", "● live").press("space", "G", "space").sees("2 marked")
 	term.press("x").sees("QUARANTINE 2 workloads", "/alpha and "+s.namespace+"/charlie")
 	term.press("tab", "tab", "enter").sees("A reason is needed")
-	term.press("up", "space").sees("[x] save evidence first", "--evidence").press("space", "up", "up", "space").sees("Would be ■ stopped", "--stop")
+	term.press("up", "space").sees("Would be ■ stopped", "--stop").press("up", "up", "space").sees("[x] save evidence first", "--evidence").press("space")
 	term.press("down", "down", "down", "both", "tab", "tab", "enter").sees("Now ■ stopped")
 	s.expect(s.json(0, "get", "agents"), "*.network", "[stopped open stopped]")
 }
@@ -176,7 +176,7 @@ func TestReadOnly(t *testing.T) {
 	t.Parallel()
 	s := demo(t).own(agent("weather"), sandbox.Workload{Name: "forecast", Tool: peers.Forecast()})
 	term := s.open(100, 24, "--readonly").sees("read-only").row(`▌.*weather`).lacks("x quarantine")
-	term.press("x").sees("it changes nothing").press("i").sees("Its card suggests").press("hi", "enter").sees("sends no task")
+	term.press("x").sees("changes nothing").press("i").sees("Its card suggests").press("hi", "enter").sees("sends no task")
 	for _, args := range [][]string{
 		{"send", "weather", "hi"}, {"mcp", "call", "forecast", "list_cities"}, {"quarantine", "weather", "--reason=x", "--yes"},
 		{"release", "weather", "--yes"}, {"resync", "weather", "--yes"}, {"prove", "weather", "--yes"},

@@ -65,6 +65,7 @@ func TestEveryKindAndSpelling(t *testing.T) {
 		"[name=nightly-report].ready", "1", "[name=code-runner].ready", "1", "[name=faq].type", "agent", "[name=wiki].protocol", "mcp", "[name=faq].skills", "[Find questions]")
 	s.expect(s.json(0, "get", "tools", "-n", "team1"), "*.name", "[documents forecast maps]")
 	s.expect(s.json(0, "get", "agents", "-n", "team2", "--filter", "failed !ref"), "*.name", "[invoice-reader]")
+	s.expect(s.json(0, "get", "agents", "-n", "team1", "--filter", "not checked !sync failed"), "*.name", "[nightly-report]")
 	s.expect(s.json(0, "get", "all", "-n", "team1", "-l", "app.kubernetes.io/name in (maps,weather)"), "*.name", "[weather maps]")
 	s.run(0, "get", "agent", "-n", "team1", "-o", "yaml").says("- namespace: team1\n  name: ")
 

@@ -86,7 +86,7 @@ func TestEveryKindIsCutOffAndPutBack(t *testing.T) {
 				messages = append(messages, s.object(kube.Events, event).at("message").String())
 			}
 			slices.Sort(messages)
-			if want := []string{"Quarantined (quarantined) by on-call: a test", "Released by on-call: cleared (quarantined by on-call: a test)"}; !slices.Equal(messages, want) {
+			if want := []string{"Quarantined by on-call: a test (network: quarantined)", "Released by on-call: cleared (quarantined by on-call: a test)"}; !slices.Equal(messages, want) {
 				t.Errorf("the events say %q", messages)
 			}
 
@@ -302,6 +302,14 @@ func TestAllFailedAtOnce(t *testing.T) {
 	s.expect(s.json(0, "get", "agents"), "*.network", "[quarantined quarantined open]")
 	s.expect(s.json(0, "release", "borrowed", "tampered", "borrowed", "--yes"), "*.network", "[open restricted]")
 	s.run(2, "quarantine", "fine", "--yes").says("a reason is needed")
+}
+
+func TestFailedMeansWhatTheAgentServes(t *testing.T) {
+	t.Parallel()
+	swapped := agent("swapped")
+	swapped.Seal = sandbox.Swapped
+	s := demo(t).own(swapped, agent("fine"))
+	s.expect(s.json(0, "quarantine", "--failed", "--dry-run"), "*.name", "[swapped]")
 }
 
 func TestARecordThatKelpieCannotRead(t *testing.T) {

@@ -160,7 +160,7 @@ func (term *terminal) row(pattern string) *terminal {
 // choose filters the list down to one name, and waits until its row is selected.
 func (term *terminal) choose(name string) *terminal {
 	term.t.Helper()
-	return term.sees("● live").press("/", "ctrl-u", name, "enter").sees("/" + name + " of").row(`▌.* ` + name + ` `)
+	return term.sees("● live").press("/", "ctrl-u", name, "enter").row("/" + name + `  \d+ of`).row(`▌.* ` + name + ` `)
 }
 
 func (term *terminal) ended() bool {

@@ -70,6 +70,7 @@ func TestVerifyTheDemo(t *testing.T) {
 	s.run(1, "verify", "team1/weather", "--signer", "spiffe://example.org/ns/team2/sa/billing")
 	s.run(2, "verify", "team1/scheduler").says("cannot fetch the card")
 	s.run(2, "verify", "-n", "team1", "--accept", "verified,partial").says("2 unreachable")
+	s.run(0, "verify", "-n", "team1", "-l", "app.kubernetes.io/name in (weather,nightly-report)").says("no Service")
 	s.run(2, "verify", "-n", "default").says("no agent to verify")
 	s.expect(s.json(0, "card", "team2/support-chat", "--diff"), "diff.0.field", "skills[export]", "diff.0.stored", "")
 	s.expect(s.json(0, "card", "team2/support-chat", "--stored"), "skills.*.id", "[find-tickets]", "stored", "true")
@@ -89,7 +90,12 @@ func TestTheBundleComesOnlyFromThePlatform(t *testing.T) {
 	s := otherVersions(t).own(sandbox.Workload{Name: "plain", Agent: peers.Weather(), Seal: sandbox.Unreported})
 	bundle := fmt.Sprintf("{apiVersion: v1, kind: ConfigMap, metadata: {name: spire-bundle}, data: {bundle.crt: %q}}", s.Authority.Bundle())
 	s.apply(bundle)
-	s.expect(s.json(1, "verify", "plain"), "state", "unchecked")
+	s.add(agent("reported"))
+	s.expect(s.json(1, "verify"), "*.state", "[unchecked unchecked]", "*.cause", "[no key no key]")
+	s.expect(s.json(0, "get", "agents"), "*.signature.state", "[unchecked verified]")
+	if o := s.run(1, "verify", "reported"); !strings.HasPrefix(o.stdout, "? not checked") {
+		t.Errorf("it exits 1, but says %s", o.stdout)
+	}
 
 	s.must(sandbox.Apply(t.Context(), s, "", sandbox.Namespace("spire-system")))
 	s.must(sandbox.Apply(t.Context(), s, "spire-system", bundle))

@@ -106,7 +106,8 @@ func (s *callScreen) ask() {
 	arguments, err := s.arguments()
 	switch {
 	case err != nil:
-		c.Flash(ui.Warn(err.Error() + "."))
+		s.outcome = ui.Warn("! not sent")
+		s.result.Set(ui.Doc{{Text: ui.Plain(err.Error() + ".")}})
 	case s.allowed:
 		s.call(arguments)
 	default:

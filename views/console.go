@@ -10,8 +10,10 @@ import (
 	tea "charm.land/bubbletea/v2"
 
 	"github.com/kelpie-tui/kelpie/backend/fleet"
+	"github.com/kelpie-tui/kelpie/backend/kube"
 	"github.com/kelpie-tui/kelpie/backend/target"
 	"github.com/kelpie-tui/kelpie/inspector/wire"
+	"github.com/kelpie-tui/kelpie/internal/words"
 	"github.com/kelpie-tui/kelpie/ui"
 )
 
@@ -101,7 +103,7 @@ func write[T any](c *console, work func() T, done func(T)) {
 // cannotWrite says why no key may change the cluster, or returns "".
 func (c *console) cannotWrite() string {
 	if c.options.Target.ReadOnly {
-		return "kelpie is read-only (--readonly), so it changes nothing."
+		return words.Sentence(kube.ErrReadOnly.Error())
 	}
 	return ""
 }
@@ -109,7 +111,7 @@ func (c *console) cannotWrite() string {
 // cannotCall says why no key may run an agent or a tool, or returns "".
 func (c *console) cannotCall() string {
 	if c.options.Target.ReadOnly {
-		return wire.ErrReadOnly.Error() + "."
+		return words.Sentence(wire.ErrReadOnly.Error())
 	}
 	return ""
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/kelpie-tui/kelpie/backend/logs"
 	"github.com/kelpie-tui/kelpie/backend/sweep"
 	"github.com/kelpie-tui/kelpie/backend/target"
+	"github.com/kelpie-tui/kelpie/internal/words"
 	"github.com/kelpie-tui/kelpie/ui"
 	"github.com/kelpie-tui/kelpie/views/page"
 )
@@ -87,6 +88,10 @@ func (c *console) showFailures() {
 	s, failed := c.showText("FAILURES", ""), c.snapshot.Failed()
 	s.build = func() ui.Doc {
 		var lead ui.Doc
+		if len(c.snapshot.Faults) > 0 {
+			page.Caution(&lead, "More cards may fail than are known here. "+words.Sentence(c.snapshot.Trouble()))
+			lead.Add()
+		}
 		if c.tally.commonCause != "" {
 			page.Caution(&lead, c.tally.commonCause)
 			lead.Add(ui.Spaces(2), ui.Dim(page.TrustSource(c.snapshot.Trust)))
@@ -95,7 +100,8 @@ func (c *console) showFailures() {
 		if doc := page.Failures(c.snapshot.Workloads, changes); len(doc) > 0 {
 			return append(lead, doc...)
 		}
-		return ui.Doc{{Text: ui.Plain("No card is known to fail. In the list, v checks the cards that the agents serve.")}}
+		lead.Add(ui.Plain("No card is known to fail. In the list, v checks the cards that the agents serve."))
+		return lead
 	}
 	ui.Go(c.App, func() (map[fleet.Key]*sweep.ImageChange, error) {
 		return sweep.ImageChanges(s.ctx, c.cluster.Client, failed), nil

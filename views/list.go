@@ -69,7 +69,7 @@ func (l *list[T, K]) view(width, height int, p pane) []ui.Line {
 	rows := len(l.table.Rows())
 	box := ui.Box{Title: ui.Join(p.title, ui.Dim(fmt.Sprintf(" [%d]", rows))), Right: p.right, FootRight: l.table.Place(), Tone: p.tone}
 	if l.filter != "" {
-		box.Right = ui.Spaced(2, p.right, ui.Join(ui.Warn("/"+l.filter), ui.Dim(fmt.Sprintf(" of %d", l.total))))
+		box.Right = ui.Spaced(2, p.right, ui.Join(ui.Warn("/"+l.filter), ui.Dim(fmt.Sprintf("  %d of %d", rows, l.total))))
 	}
 	if marked := len(l.table.Marks); marked > 0 {
 		box.Foot = ui.Accent(fmt.Sprintf("%d marked", marked))

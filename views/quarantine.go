@@ -60,13 +60,19 @@ func (c *console) askQuarantine(workloads []*fleet.Workload) {
 	p := c.newPlanDialog("Quarantine", keys)
 	if w := workloads[0]; len(workloads) == 1 && w.Alarming() && w.Record == nil {
 		p.lead.Field("Why", ui.Plain(w.Signature.Why()))
+	} else if len(workloads) == 1 && w.Record != nil {
+		p.lead.Field("Record", ui.Plain(w.Record.String()))
+		if w.Network.State == fleet.Leaking {
+			p.lead.Field("Now", ui.Warn(w.Network.Why(w.Record)))
+		}
 	}
 	if c.tally.commonCause != "" {
 		page.Caution(&p.lead, c.tally.commonCause)
 	}
 	stop, prove, save := &ui.Toggle{Label: "stop its pods", Changed: p.plan}, &ui.Toggle{Label: "prove enforcement"}, &ui.Toggle{Label: "save evidence first"}
 	reason := ui.NewInput("why, for your colleagues and the record")
-	p.dialog.Toggles, p.dialog.Input = []*ui.Toggle{stop, prove, save}, reason
+	// The choice that is most often needed is one step up from the reason.
+	p.dialog.Toggles, p.dialog.Input = []*ui.Toggle{save, prove, stop}, reason
 	p.prepare = func(ctx context.Context) func() (quarantine.Batch, error) {
 		options := quarantine.Options{Stop: stop.On, Force: p.force.On}
 		return func() (quarantine.Batch, error) { return quarantine.Prepare(ctx, c.cluster, names(keys), options) }
@@ -90,7 +96,7 @@ func (c *console) askRelease(keys []fleet.Key) {
 		}
 	}
 	replace, reason := &ui.Toggle{Label: "replace its pods first", Changed: p.plan}, ui.NewInput("optional; it goes in the Event")
-	p.releasing, p.dialog.Toggles, p.dialog.Input = true, []*ui.Toggle{replace, &p.force}, reason
+	p.releasing, p.dialog.Toggles, p.dialog.Input = true, []*ui.Toggle{&p.force, replace}, reason
 	p.prepare = func(ctx context.Context) func() (quarantine.Batch, error) {
 		options := quarantine.ReleaseOptions{Replace: replace.On, Force: p.force.On}
 		return func() (quarantine.Batch, error) {
@@ -123,7 +129,7 @@ func (p *planDialog) plan() {
 		}
 		if !p.releasing {
 			leaks := slices.ContainsFunc(batch.Forecasts(), func(r *quarantine.Result) bool { return !r.Holds() })
-			p.dialog.Confirm = "Quarantine" + when(leaks, " anyway")
+			p.dialog.Confirm = "Quarantine" + when(leaks && batch.Refusal() == nil, " anyway")
 		}
 	})
 }

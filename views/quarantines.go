@@ -70,7 +70,7 @@ func (s *quarantinesScreen) View(width, height int) []ui.Line {
 		p.subject = q.Key().String()
 		p.detail.Labelled(page.Network(q.Network).Mark(), ui.Plain(q.Network.Why(q.Record)))
 		if q.Workload == nil {
-			page.Caution(&p.detail, "Its "+q.Key().Kind+" is gone. The deny-all will hold a new one of that name until you release it.")
+			page.Caution(&p.detail, "Its "+q.Key().Kind+" is gone, or has lost its type label. The deny-all holds its pods, and any new ones, until you release it.")
 		} else if q.Network.State == fleet.Leaking {
 			p.detail.Labelled(ui.Spaces(2), ui.Dim(strings.Join(q.Network.StillAllowed(), "; ")))
 		}

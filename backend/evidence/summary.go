@@ -12,7 +12,7 @@ import (
 )
 
 // literal makes remote text stay text in Markdown: no links, images, HTML or formatting.
-var literal = strings.NewReplacer(`\`, `\\`, "`", "\\`", "*", `\*`, "_", `\_`, "[", `\[`, "]", `\]`, "<", `\<`, "|", `\|`, "://", `\://`)
+var literal = strings.NewReplacer(`\`, `\\`, "`", "\\`", "*", `\*`, "_", `\_`, "[", `\[`, "]", `\]`, "<", `\<`, "|", `\|`, "http://", `http\://`, "https://", `https\://`)
 
 func summary(w *fleet.Workload, context string, at time.Time, c *collector) string {
 	var out strings.Builder

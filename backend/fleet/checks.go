@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"runtime"
 	"slices"
+	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -13,20 +14,23 @@ import (
 
 // servedCheck is the verdict on a served card, and the workload as it was then.
 type servedCheck struct {
-	check *Check
-	of    *Workload
-	err   error // why the last attempt got no card
+	check  *Check
+	of     *Workload
+	policy *trust.Policy
+	err    error // why the last attempt got no card
 }
 
-// validFor returns the check if it still stands. Any change voids a pass, but only a new check clears a failure.
-func (c servedCheck) validFor(w *Workload) *Check {
-	if c.check == nil || c.of.UID != w.UID {
+// validFor returns the check if it still stands. Any change voids a pass, a pod that comes or goes too,
+// as each signs its own card. Only a new check clears a failure.
+func (c *servedCheck) validFor(w *Workload, policy *trust.Policy) *Check {
+	if c.check == nil {
 		return nil
 	}
 	before, now := c.of.Stored(), w.Stored()
 	restored := before != nil && now != nil && !bytes.Equal(before.Card, now.Card)
-	if c.check.State == card.Verified && (c.of.Generation != w.Generation || restored) {
-		return nil
+	changed := c.of.Generation != w.Generation || c.of.Ready != w.Ready || restored || c.policy != policy
+	if c.of.UID != w.UID || changed && c.check.State == card.Verified {
+		c.check = nil
 	}
 	return c.check
 }
@@ -37,7 +41,7 @@ func (s *Store) RecordServed(w *Workload, policy *trust.Policy, err error) {
 		s.usePolicy(policy)
 		e := s.touch(w.Key)
 		if err == nil {
-			e.served = servedCheck{check: w.Signature.Served, of: w}
+			e.served = servedCheck{check: w.Signature.Served, of: w, policy: policy}
 		} else if e.served.err = err; e.served.check != nil && e.served.check.State == card.Verified {
 			e.served.check = nil
 		}
@@ -77,11 +81,17 @@ func (s *Store) storedVerdict(e *entry, w *Workload) *Check {
 
 // keepJudging verifies stored copies in the background. Snapshot wakes it, but not before the rows are on screen.
 func (s *Store) keepJudging() {
+	var retry <-chan time.Time
 	for {
 		select {
+		case <-retry:
+			s.unjudged.Set()
 		case <-s.unjudged:
 			s.refreshPolicy()
 			s.judgeQueued(1)
+			if retry = nil; s.trust.Failed() {
+				retry = time.After(trust.RetryAfter)
+			}
 		case <-s.ctx.Done():
 			return
 		}

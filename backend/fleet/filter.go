@@ -9,7 +9,8 @@ import (
 // A word after ! must be absent.
 func Filter(workloads []*Workload, filter string) []*Workload {
 	return keep(workloads, filter, func(w *Workload, word string) bool {
-		return w.Key.mentions(word) || word == string(w.Type) || word == string(w.Network.State) || w.Type == Agent && word == string(w.Signature.State)
+		return w.Key.mentions(word) || word == string(w.Type) || word == string(w.Network.State) ||
+			w.Type == Agent && word == string(w.Signature.State) || word == "sync" && w.Signature.SyncFailed
 	})
 }
 
@@ -20,8 +21,11 @@ func FilterQuarantines(all []*Quarantine, filter string) []*Quarantine {
 	})
 }
 
+// asShown reads the states that the list writes in two words.
+var asShown = strings.NewReplacer("not checked", "unchecked", "sync failed", "sync")
+
 func keep[T any](rows []T, filter string, mentions func(T, string) bool) []T {
-	terms := strings.Fields(strings.ToLower(filter))
+	terms := strings.Fields(asShown.Replace(strings.ToLower(filter)))
 	if len(terms) == 0 {
 		return rows
 	}

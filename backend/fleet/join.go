@@ -2,11 +2,9 @@ package fleet
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"slices"
 
-	"github.com/kelpie-tui/kelpie/backend/kube"
 	"github.com/kelpie-tui/kelpie/card"
 )
 
@@ -45,15 +43,16 @@ func (s *Store) join(e *entry, k knowledge) {
 	}
 	s.watchPods(e, w)
 	if e.pods != nil {
-		w.Pods, w.PodsErr = slices.SortedFunc(slices.Values(e.pods.pods), comparePods), e.pods.err
-		w.isolation = k.policies.and(k.admin).and(e.pods.known())
+		strays, sought := s.findStrays(e, w.Record)
+		w.Pods, w.PodsErr = slices.SortedFunc(slices.Values(append(strays, e.pods.pods...)), comparePods), cmp.Or(e.pods.err, sought.err)
+		w.isolation = k.policies.and(k.admin).and(e.pods.known()).and(sought)
 	}
 	if w.Record != nil {
 		w.Network = judgeQuarantine(&s.policies, w.Spec, w.Record, w.Pods, w.isolation)
 	}
 	if w.Spec == nil {
 		if w.Record != nil {
-			s.orphans[e] = &Quarantine{Record: w.Record, Network: w.Network, Pods: w.Pods}
+			s.orphans[e] = &Quarantine{Record: w.Record, Network: w.Network, Pods: w.Pods, PodsErr: w.PodsErr}
 		} else if len(e.reports)+len(e.records) == 0 {
 			delete(s.entries[e.key.Namespace], e.key)
 		}
@@ -86,48 +85,10 @@ func (s *Store) joinSignature(e *entry, w *Workload, k knowledge) {
 			w.Report = w.Runtime
 		}
 	}
-	w.Signature = judge(w, s.policy, e.served.validFor(w), s.storedVerdict(e, w))
+	w.Signature = judge(w, s.policy, e.served.validFor(w, s.policy), s.storedVerdict(e, w))
 	if w.Signature.Unreachable = e.served.err; w.Type == Agent {
 		if w.Signature.Pending = missing.pending; !missing.stale {
 			w.Signature.Unreadable = missing.err
 		}
 	}
-}
-
-// podWatch follows the pods of one workload.
-type podWatch struct {
-	source
-	pods []*Pod
-	stop context.CancelFunc
-}
-
-// watchPods starts or stops following the entry's pods. Few workloads need it, and clusters have very many pods.
-func (s *Store) watchPods(e *entry, w *Workload) {
-	q, wanted := kube.Pods.In(e.key.Namespace), w.Record != nil || w.Spec != nil && s.scope.Pods
-	if wanted && w.Spec != nil {
-		q.Labels = w.Selector.String()
-	} else if wanted {
-		q.Labels = w.Record.Selector.String()
-	}
-	if e.pods != nil && (!wanted || e.pods.query.Labels != q.Labels) {
-		e.pods.stop()
-		e.pods = nil
-	}
-	if !wanted || e.pods != nil {
-		return
-	}
-	ctx, stop := context.WithCancel(s.ctx)
-	watch := &podWatch{source: source{role: pods, query: q}, stop: stop}
-	e.pods = watch
-	mirror(ctx, s, q, fromPod, func(old, pod *Pod) {
-		if watch.pods = without(watch.pods, old); pod != nil {
-			watch.pods = append(watch.pods, pod)
-		}
-		s.touch(e.key)
-	}, func(err error) {
-		s.update(func() {
-			watch.report(err)
-			s.touch(e.key)
-		})
-	})
 }

@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/kelpie-tui/kelpie/backend/kube"
 	"github.com/kelpie-tui/kelpie/backend/netpol"
 	"github.com/kelpie-tui/kelpie/internal/words"
 )
@@ -26,6 +27,7 @@ type Network struct {
 	netpol.Reach
 	State   NetworkState
 	Pending bool   // State is Unknown only because something has not arrived
+	Stray   bool   // a pod has left the workload, so that stopping the workload does not end the leak
 	Detail  string // a clause on what the allowances alone do not explain
 }
 
@@ -70,9 +72,13 @@ func judgeQuarantine(policies *netpol.Set, spec *Spec, record *Record, pods []*P
 		return unknownNetwork(k)
 	}
 	var live []netpol.Pod
+	var strays []string
 	for _, pod := range pods {
-		if !pod.Finished {
-			live = append(live, pod.Pod)
+		if pod.Finished {
+			continue
+		}
+		if live = append(live, pod.Pod); pod.Stray && len(policies.Reach(pod.Pod).Allowed) > 0 {
+			strays = append(strays, pod.Name)
 		}
 	}
 	n := Network{State: Quarantined}
@@ -87,8 +93,13 @@ func judgeQuarantine(policies *netpol.Set, spec *Spec, record *Record, pods []*P
 	switch {
 	case record.Version == "" && len(live) > 0:
 		n.State, n.Detail = Leaking, "its deny-all policy has been deleted"
+	case len(strays) > 0:
+		n.State, n.Stray, n.Detail = Leaking, true, "pod "+words.Some(strays, 2)+" has lost the labels that the deny-all selects (put them back, or delete the pod)"
 	case n.HostNetwork:
 		n.State, n.Detail = Leaking, "its pods use the host's network, where no policy applies"
+	case spec != nil && spec.Kind == kube.Deployments.Kind && spec.Fenced && !spec.Frozen &&
+		slices.ContainsFunc(n.Allowed, func(a netpol.Allowance) bool { return a.Policy != nil && a.Policy.Operator }):
+		n.State, n.Detail = Leaking, "its rollout was resumed, which put its pods back under the operator's policy"
 	case len(n.Allowed) > 0:
 		n.State = Leaking
 	case record.Enforcement() == Ignored && len(live) > 0:

@@ -32,6 +32,7 @@ type Pod struct {
 	Images      []string
 	Owner       Key  // the workload that made it; zero for a bare pod
 	Probed      bool // a failing liveness probe restarts it
+	Stray       bool // it was quarantined with the workload, and has since lost the labels of its selector
 	Meshed      bool // Istio's ambient mesh carries its traffic
 }
 

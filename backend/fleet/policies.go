@@ -18,7 +18,7 @@ func fromNetworkPolicy(_ kube.Resource, from *networkingv1.NetworkPolicy) *polic
 	owner := from.Labels["managed-by"]
 	p.Operator = owner == "rossoctl-operator" || owner == "kagenti-operator"
 	if _, ours := from.Labels[RecordLabel]; ours && from.Annotations["kelpie/workload"] != "" {
-		p.record = readRecord(from.Namespace, from.Annotations)
+		p.record = readRecord(Key{from.Namespace, from.Annotations["kelpie/workload"], from.Annotations["kelpie/kind"]}, from.Annotations)
 		p.record.Policy, p.record.Version, p.record.Selector = from.Name, from.ResourceVersion, p.Subject.Pods
 	}
 	return p

@@ -31,6 +31,8 @@ func (c Cluster) Read(ctx context.Context, scope Scope) (*Snapshot, error) {
 	s.Snapshot() // shows whose pods and stored copies are needed
 	s.judgeQueued(math.MaxInt)
 	s.loads.Wait()
+	s.Snapshot() // shows which recorded pods are missing
+	s.loads.Wait()
 	snapshot := s.Snapshot()
 	snapshot.Policies = &s.policies
 	for _, fault := range snapshot.Faults {
@@ -47,6 +49,9 @@ type Name struct{ Namespace, Kind, Name string }
 // ParseName reads a workload's name.
 func ParseName(text string) (Name, error) {
 	parts := strings.Split(text, "/")
+	if strings.Contains(text, ":") {
+		return Name{}, fmt.Errorf("%q is not a workload; where a URL will do, it must start with http:// or https://", text)
+	}
 	if len(parts) > 3 || slices.ContainsFunc(parts, func(p string) bool { return p == "" || strings.ContainsAny(p, ",=! %\\") }) {
 		return Name{}, fmt.Errorf("%q is not a workload; write NAMESPACE/NAME, or NAME with -n", text)
 	}
@@ -67,6 +72,9 @@ func (n Name) Matches(key Key) bool {
 
 // Exact returns the name that fits only this workload.
 func (k Key) Exact() Name { return Name{k.Namespace, k.Kind, k.Name} }
+
+// Path writes the key as ParseName reads it, with the kind.
+func (k Key) Path() string { return k.Namespace + "/" + strings.ToLower(k.Kind) + "/" + k.Name }
 
 // Scope narrows scope to where the name may be.
 func (n Name) Scope(c Cluster, scope Scope) Scope {
@@ -92,7 +100,7 @@ func (s *Snapshot) Pick(name Name) (*Workload, error) {
 	var choices []string
 	for _, w := range s.Workloads {
 		if name.Matches(w.Key) {
-			found, choices = w, append(choices, fmt.Sprintf("%s/%s/%s", w.Namespace, strings.ToLower(w.Kind), w.Name))
+			found, choices = w, append(choices, w.Path())
 		}
 	}
 	if len(choices) > 1 {
@@ -107,6 +115,16 @@ func (s *Snapshot) Pick(name Name) (*Workload, error) {
 		}
 	}
 	return nil, fmt.Errorf("there is no agent or tool named %s in %s; `kelpie get all -A` lists them", name.Name, Where(s.Namespaces))
+}
+
+// Shortest returns the workload's name for a command line, with the kind only if another has the same name.
+func (s *Snapshot) Shortest(key Key) string {
+	namesake := func(other Key) bool { return other != key && other.String() == key.String() }
+	if slices.ContainsFunc(s.Workloads, func(w *Workload) bool { return namesake(w.Key) }) ||
+		slices.ContainsFunc(s.Orphans, func(q *Quarantine) bool { return namesake(q.Key()) }) {
+		return key.Path()
+	}
+	return key.String()
 }
 
 // Where names a set of namespaces for a sentence.

@@ -2,13 +2,18 @@ package fleet
 
 import (
 	"cmp"
+	"crypto/sha256"
 	"encoding/json"
 	"fmt"
+	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/kelpie-tui/kelpie/backend/gateway"
 	"github.com/kelpie-tui/kelpie/backend/kube"
 	"github.com/kelpie-tui/kelpie/backend/netpol"
 )
@@ -20,6 +25,8 @@ const (
 	BackupAnnotation = "kelpie/record"     // on a fenced workload
 	StopAnnotation   = "kelpie/stopped"    // on a stopped workload; its UID
 	ProofAnnotation  = "kelpie/proof"      // on the deny-all
+	// WithdrawnAnnotation is on a disabled registration, and holds the Path of its workload.
+	WithdrawnAnnotation = "kelpie/withdrawn"
 
 	recordFormat = 1
 )
@@ -31,6 +38,8 @@ type Record struct {
 	By       string
 	At       time.Time
 	Reason   string
+	Run      string   // differs after each quarantine or repair, so that a release can tell that one came between
+	Pods     []string // those that it had then, by which one that leaves the selector is still found
 	Undo     Undo
 	Proof    Proof
 
@@ -120,6 +129,7 @@ func (r *Record) Annotations() map[string]string {
 	annotations := map[string]string{
 		"kelpie/format": strconv.Itoa(recordFormat), "kelpie/kind": r.Workload.Kind, "kelpie/workload": r.Workload.Name, "kelpie/uid": string(r.UID),
 		"kelpie/by": r.By, "kelpie/at": r.At.UTC().Format(time.RFC3339), "kelpie/reason": r.Reason, "kelpie/undo": string(undo),
+		"kelpie/run": r.Run, "kelpie/pods": strings.Join(r.Pods, " "),
 	}
 	if r.Proof.Result != "" {
 		proof, _ := json.Marshal(r.Proof)
@@ -134,10 +144,10 @@ func (r *Record) Backup() string {
 	return string(backup)
 }
 
-func readRecord(namespace string, annotations map[string]string) *Record {
+func readRecord(key Key, annotations map[string]string) *Record {
 	r := &Record{
-		Workload: Key{namespace, annotations["kelpie/workload"], annotations["kelpie/kind"]}, UID: types.UID(annotations["kelpie/uid"]),
-		By: annotations["kelpie/by"], Reason: annotations["kelpie/reason"],
+		Workload: key, UID: types.UID(annotations["kelpie/uid"]), By: annotations["kelpie/by"], Reason: annotations["kelpie/reason"],
+		Run: annotations["kelpie/run"], Pods: strings.Fields(annotations["kelpie/pods"]),
 	}
 	// Neither is needed to undo anything.
 	r.At, _ = time.Parse(time.RFC3339, annotations["kelpie/at"])
@@ -147,14 +157,57 @@ func readRecord(namespace string, annotations map[string]string) *Record {
 	} else if err := json.Unmarshal([]byte(annotations["kelpie/undo"]), &r.Undo); err != nil {
 		r.Damage = fmt.Errorf("the kelpie/undo annotation of its record is damaged: %w", err)
 	}
+	r.dropForeignLinks()
 	return r
+}
+
+// dropForeignLinks keeps only what a quarantine of this workload can have done. Whoever may edit the
+// namespace's policies may edit the record, and a release acts on it with the rights of someone else.
+func (r *Record) dropForeignLinks() {
+	drop := func(link Link) {
+		r.Damage = cmp.Or(r.Damage, fmt.Errorf("its record lists %s (%s), which a quarantine of it never touches", link.Ref(), link.Plural))
+	}
+	if link := r.Undo.Admin; link != nil && (!link.among(AdminPolicies) || link.Namespace != "" || link.Name != r.Workload.AdminPolicyName()) {
+		drop(*link)
+		r.Undo.Admin = nil
+	}
+	r.Undo.Registrations = slices.DeleteFunc(r.Undo.Registrations, func(registration Registration) bool {
+		foreign := !registration.among(gateway.Generations) || registration.Saved != nil && registration.Namespace != r.Workload.Namespace
+		if foreign {
+			drop(registration.Link)
+		}
+		return foreign
+	})
+}
+
+func (l Link) among(kinds []kube.Query) bool {
+	return slices.ContainsFunc(kinds, func(q kube.Query) bool {
+		return l.Group == q.Group && l.Kind == q.Kind && l.Plural == q.Plural && (l.Version == q.Version || slices.Contains(q.Older, l.Version))
+	})
+}
+
+// PolicyName names the workload's deny-all. It is the same on every machine, so that two people's runs meet at one object.
+func (k Key) PolicyName() string {
+	if name := "kelpie-" + k.Name; k.Kind == kube.Deployments.Kind && len(name) <= validation.DNS1123SubdomainMaxLength {
+		return name
+	}
+	return k.uniqueName(k.Name + "-" + strings.ToLower(k.Kind))
+}
+
+// AdminPolicyName names the workload's cluster-wide deny.
+func (k Key) AdminPolicyName() string { return k.uniqueName(k.Namespace + "-" + k.Name) }
+
+// uniqueName returns a valid object name that starts like stem and that no other workload gets.
+func (k Key) uniqueName(stem string) string {
+	sum := sha256.Sum256([]byte(k.Path()))
+	return fmt.Sprintf("kelpie-%s-%x", strings.TrimRight(stem[:min(len(stem), 200)], "-."), sum[:4])
 }
 
 func readBackup(key Key, annotations map[string]string) *Record {
 	var saved map[string]string
 	err := json.Unmarshal([]byte(annotations[BackupAnnotation]), &saved)
-	r := readRecord(key.Namespace, saved)
-	if r.Workload = key; err != nil {
+	r := readRecord(key, saved)
+	if err != nil {
 		r.Damage = fmt.Errorf("its template has the label %s, but its %s annotation is missing or damaged", FenceLabel, BackupAnnotation)
 	}
 	return r

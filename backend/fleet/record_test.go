@@ -18,7 +18,7 @@ func TestFormat1OfTheRecord(t *testing.T) {
 		t.Fatal(err)
 	}
 	r := fromNetworkPolicy(kube.NetworkPolicies, &policy).record
-	if r.Damage != nil || r.Workload != (Key{"team2", "ledger", "StatefulSet"}) || r.By != "on-call" || r.Enforcement() != Enforced {
+	if r.Damage != nil || r.Workload != (Key{"team2", "ledger", "StatefulSet"}) || r.By != "on-call" || len(r.Pods) != 3 || r.Policy != r.Workload.PolicyName() || r.Enforcement() != Enforced {
 		t.Fatalf("got %+v", r)
 	}
 	undo := r.Undo

@@ -83,7 +83,7 @@ func judge(w *Workload, policy *trust.Policy, served, stored *Check) Signature {
 	switch s.State = card.Worse(s.Operator.State, s.Kelpie); {
 	case s.State == s.Operator.State || recorded != nil:
 		s.Since = s.Operator.Since
-	case s.Stored != nil && s.Stored.State == s.State:
+	case s.Stored != nil && s.Stored.State == s.State && s.Stored.Cause != card.Untrusted && s.Stored.Cause != card.OtherDomain: // those may be the bundle's doing
 		s.Since = w.Runtime.Changed
 	}
 	return s
@@ -131,6 +131,30 @@ func (w *Workload) Verify(policy *trust.Policy, c *card.Card, of Copy) *Check {
 // OnOperatorsWord reports whether the card counts as verified only because the operator says so.
 func (s Signature) OnOperatorsWord() bool {
 	return s.State == card.Verified && s.Kelpie != card.Verified
+}
+
+// Identity is how a card's signer compares with its workload.
+type Identity string
+
+// The identities.
+const (
+	OwnSigner      Identity = "bound"    // it is the workload
+	AcceptedSigner Identity = "accepted" // it may sign, though it is not the workload
+	ForeignSigner  Identity = "foreign"
+	UnknownSigner  Identity = "unknown"
+)
+
+// Identity compares the signer with the workload. A good signer of some other copy says nothing for a served card that nobody trusted has signed.
+func (s Signature) Identity() Identity {
+	switch {
+	case s.Signer != "" && s.Binding.Cause != "":
+		return ForeignSigner
+	case s.Signer == "", s.Kelpie == card.Failed && !s.Decisive.Authentic():
+		return UnknownSigner
+	case s.Binding.Exact:
+		return OwnSigner
+	}
+	return AcceptedSigner
 }
 
 // Warnings returns what is odd about a signature that holds.
@@ -183,6 +207,11 @@ func (s Signature) Why() string {
 			text += " The operator rejected it too, but in audit mode it is still serving."
 		case operator.State == card.Failed:
 			text += " The operator rejected it too."
+		case check.Of == StoredCopy && check.Cause == card.Mismatch && s.Served == nil:
+			text += " Storing breaks some signatures, so check the served card before you act."
+		}
+		if check.Of == Served && time.Since(check.At) > time.Minute {
+			text += " Checked " + words.Ago(check.At) + "."
 		}
 		return text
 	case operator.State == card.Failed:

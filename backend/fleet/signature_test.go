@@ -77,13 +77,24 @@ func TestAVerdictFromWhenChecksWereOnIsStale(t *testing.T) {
 }
 
 func TestAChangeVoidsAPassButNotAFailure(t *testing.T) {
-	before, rolled, remade := reported(t, signedCard), reported(t, signedCard), reported(t, signedCard)
-	rolled.Generation, remade.UID = 2, "other"
-	pass, failure := servedCheck{check: &Check{Verdict: card.Verdict{State: card.Verified}}, of: before}, servedCheck{check: &Check{Verdict: card.Verdict{State: card.Failed}}, of: before}
-	if pass.validFor(before) == nil || pass.validFor(rolled) != nil || pass.validFor(reported(t, "card: {name: new}")) != nil {
-		t.Error("a pass must last until the workload or its stored card changes")
-	}
-	if failure.validFor(rolled) == nil || failure.validFor(remade) != nil {
-		t.Error("a failure must last as long as the workload")
+	policy := new(trust.Policy)
+	for name, c := range map[string]struct {
+		change        func(*Workload)
+		policy        *trust.Policy
+		pass, failure bool
+	}{
+		"nothing":       {func(*Workload) {}, policy, true, true},
+		"a rollout":     {func(w *Workload) { w.Generation++ }, policy, false, true},
+		"a pod":         {func(w *Workload) { w.Ready++ }, policy, false, true},
+		"the card":      {func(w *Workload) { w.Report.Card = []byte("{}") }, policy, false, true},
+		"the bundle":    {func(*Workload) {}, new(trust.Policy), false, true},
+		"a replacement": {func(w *Workload) { w.UID = "other" }, policy, false, false},
+	} {
+		for state, want := range map[card.State]bool{card.Verified: c.pass, card.Failed: c.failure} {
+			served, now := servedCheck{check: &Check{Verdict: card.Verdict{State: state}}, of: reported(t, signedCard), policy: policy}, reported(t, signedCard)
+			if c.change(now); (served.validFor(now, c.policy) != nil) != want {
+				t.Errorf("after a change of %s, %s stands: %t", name, state, !want)
+			}
+		}
 	}
 }

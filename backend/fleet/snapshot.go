@@ -38,6 +38,7 @@ type Quarantine struct {
 	Record   *Record
 	Network  Network
 	Pods     []*Pod
+	PodsErr  error
 	Workload *Workload // nil when it is gone
 }
 
@@ -166,7 +167,9 @@ func (s *Snapshot) Quarantines() []*Quarantine {
 }
 
 // Quarantine returns the workload's record and state.
-func (w *Workload) Quarantine() *Quarantine { return &Quarantine{w.Record, w.Network, w.Pods, w} }
+func (w *Workload) Quarantine() *Quarantine {
+	return &Quarantine{w.Record, w.Network, w.Pods, w.PodsErr, w}
+}
 
 // Key names the workload.
 func (q *Quarantine) Key() Key {

@@ -19,7 +19,8 @@ const (
 )
 
 var (
-	generations = []kube.Query{
+	// Generations are the APIs that registrations have had, the newest first.
+	Generations = []kube.Query{
 		{Resource: kube.Resource{Group: "mcp.kuadrant.io", Version: "v1", Kind: "MCPServerRegistration", Plural: "mcpserverregistrations"}, Older: []string{"v1alpha1"}},
 		{Resource: kube.Resource{Group: "mcp.kagenti.com", Version: "v1alpha1", Kind: "MCPServerRegistration", Plural: "mcpserverregistrations"}},
 	}
@@ -63,7 +64,7 @@ func RegistrationsOf(ctx context.Context, c *kube.Client, services []*corev1.Ser
 		return nil, nil
 	}
 	var all []*Registration
-	for _, q := range generations {
+	for _, q := range Generations {
 		q.Namespace = services[0].Namespace
 		served, err := c.Served(ctx, q)
 		if errors.Is(err, kube.ErrNotServed) {

@@ -19,7 +19,7 @@ var (
 	// ErrNotServed means that the cluster has no such API, as when a CRD is not installed.
 	ErrNotServed = errors.New("the cluster does not serve this API")
 	// ErrReadOnly is returned for every write under --readonly.
-	ErrReadOnly = errors.New("kelpie is read-only (--readonly), so it changes nothing")
+	ErrReadOnly = errors.New("read-only mode (--readonly) changes nothing")
 )
 
 // The faults that callers branch on.

@@ -3,6 +3,7 @@ package kube
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/kelpie-tui/kelpie/internal/jsondoc"
 	"github.com/kelpie-tui/kelpie/internal/secret"
@@ -29,9 +30,18 @@ func tidy(node *jsondoc.Node, found *secret.Values) {
 	node.Children = slices.DeleteFunc(node.Children, func(n *jsondoc.Node) bool {
 		return n.Name == "managedFields" || n.Name == "kubectl.kubernetes.io/last-applied-configuration"
 	})
-	if value := node.Get("value"); value.Str() != "" && secret.Named(node.Get("name").Str()) {
-		found.Add(value.Text)
-		value.Text = secret.Masked
+	hide := func(name string, value *jsondoc.Node) {
+		if value.Str() != "" && secret.Named(name) {
+			found.Add(value.Text)
+			value.Text = secret.Masked
+		}
+	}
+	hide(node.Get("name").Str(), node.Get("value"))
+	// In a container's arguments: --api-key VALUE.
+	for i, item := range node.Items() {
+		if flag := item.Str(); strings.HasPrefix(flag, "-") && !strings.Contains(flag, "=") && i+1 < len(node.Children) && !strings.HasPrefix(node.Children[i+1].Str(), "-") {
+			hide(flag, node.Children[i+1])
+		}
 	}
 	if node.Kind == jsondoc.String {
 		node.Text = secret.Scrub(node.Text)

@@ -41,8 +41,8 @@ func adminDeny(ref kube.Ref, record *fleet.Record) adminPolicy {
 // planAdmin overrules the policies that still allow traffic, where the cluster has the means and the user the right.
 func (p *Plan) planAdmin(ctx context.Context) {
 	w, undo := p.Workload, &p.record.Undo
-	recorded := undo.Admin != nil && p.policies.Find("", undo.Admin.Name) != nil
-	if leaks := len(fleet.ReachOf(p.policies, p.judged()).Allowed) > 0; !recorded && (!leaks || w.Template.HostNetwork) {
+	live := p.liveAdmin()
+	if leaks := len(fleet.ReachOf(p.policies, p.judged()).Allowed) > 0; live == nil && (!leaks || w.Template.HostNetwork) {
 		return
 	}
 	ref, err := p.adminRef(ctx)
@@ -52,9 +52,8 @@ func (p *Plan) planAdmin(ctx context.Context) {
 	step := p.add(AdminDeny, fmt.Sprintf("Create %s, which overrules the policies that allow traffic", ref))
 	policy := adminDeny(ref, p.record)
 	planned := netpol.FromAdminPolicy(ref.Kind, ref.Name, policy.Spec)
-	live := p.policies.Find("", ref.Name)
 	if live != nil && sameJSON(live, planned) {
-		step.Outcome = InPlace
+		step.Outcome, undo.Admin = InPlace, new(fleet.LinkTo(ref))
 		return
 	}
 	step.write = func(ctx context.Context, writer kube.Writer) error {
@@ -77,15 +76,33 @@ func (p *Plan) planAdmin(ctx context.Context) {
 	p.policies.Add(planned)
 }
 
-func (p *Plan) adminRef(ctx context.Context) (kube.Ref, error) {
-	if link := p.record.Undo.Admin; link != nil {
+// liveAdmin finds the cluster-wide deny by its name, as it may have outlived the record that listed it.
+func (d *draft) liveAdmin() *netpol.Policy { return d.policies.Find("", d.Key().AdminPolicyName()) }
+
+func (d *draft) adminRef(ctx context.Context) (kube.Ref, error) {
+	if link := d.record.Undo.Admin; link != nil {
 		return link.Ref(), nil
 	}
-	key := p.Workload.Key
+	live := d.liveAdmin()
 	for _, q := range fleet.AdminPolicies {
-		if served, err := p.cluster.Served(ctx, q); !errors.Is(err, kube.ErrNotServed) {
-			return served.Named("", uniqueName(key.Namespace+"-"+key.Name, key)), err
+		if live != nil && live.Kind != q.Kind {
+			continue
+		}
+		if served, err := d.cluster.Served(ctx, q); !errors.Is(err, kube.ErrNotServed) {
+			return served.Named("", d.Key().AdminPolicyName()), err
 		}
 	}
 	return kube.Ref{}, kube.ErrNotServed
+}
+
+func (p *ReleasePlan) planAdmin(ctx context.Context) {
+	if p.record.Undo.Admin == nil && p.liveAdmin() == nil {
+		return
+	}
+	ref, err := p.adminRef(ctx)
+	step := p.add(AdminDeny, "Delete "+ref.String())
+	step.write = func(ctx context.Context, writer kube.Writer) error { return writer.Delete(ctx, ref, "") }
+	if err != nil {
+		step.fail(err)
+	}
 }

@@ -43,7 +43,7 @@ func (p *Plan) Apply(ctx context.Context, reason string) (*Result, error) {
 		if err == nil {
 			err = run.Steps[0].take(ctx, p.cluster.Client)
 		}
-		if raced(err) && attempt < attempts {
+		if (raced(err) || kube.IsNotFound(err)) && attempt < attempts {
 			continue
 		} else if err != nil {
 			return nil, err
@@ -52,12 +52,12 @@ func (p *Plan) Apply(ctx context.Context, reason string) (*Result, error) {
 			_ = step.take(ctx, p.cluster.Client) // each of the others narrows the leak even if this one fails
 		}
 		result := p.Result
-		result.DryRun, result.Steps, result.Caveats = false, run.Steps, p.said
+		result.DryRun, result.Steps, result.Caveats = false, run.Steps, run.caveats(p.autoscaler)
 		// A release that ran meanwhile may have taken the deny-all from under the fence.
 		if after := result.readBack(ctx, p.cluster); after != nil && (after.Record == nil || after.Record.Version == "") && attempt < attempts {
 			continue
 		}
-		result.announce(ctx, p.cluster.Client, p.Workload.Spec, corev1.EventTypeWarning, "Quarantined", fmt.Sprintf("Quarantined (%s) by %s: %s", result.Network, by, reason))
+		result.announce(ctx, p.cluster.Client, p.Workload.Spec, corev1.EventTypeWarning, "Quarantined", fmt.Sprintf("Quarantined by %s: %s (network: %s)", by, reason, result.Network))
 		return &result, nil
 	}
 }
@@ -99,12 +99,13 @@ const readBackTimeout = 20 * time.Second
 func (r *Result) readBack(ctx context.Context, c fleet.Cluster) *fleet.Quarantine {
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), readBackTimeout)
 	defer cancel()
-	live, _, err := locate(ctx, c, r.Key().Exact(), fleet.Scope{NoReports: true})
+	live, _, err := locate(ctx, c, r.Key().Exact(), fleet.Scope{NoReports: true, Pods: true})
 	if err != nil {
 		r.show(fleet.Network{State: fleet.Unknown, Detail: err.Error()}, nil)
 		return nil
 	}
 	r.show(live.Network, live.Record)
+	r.Pods = liveNames(live.Pods)
 	return live
 }
 

@@ -178,7 +178,7 @@ type Batch interface {
 func command(verb string, c *kube.Client, targets []*Result, flags map[string]bool, more ...string) string {
 	args := []string{"kelpie", verb}
 	for _, target := range targets {
-		args = append(args, target.Key().String())
+		args = append(args, target.argument)
 	}
 	args = append(args, "--context", c.Context)
 	if c.Options.As != "" {

@@ -2,15 +2,11 @@ package quarantine
 
 import (
 	"context"
-	"crypto/sha256"
-	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 	networkingv1 "k8s.io/api/networking/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/kelpie-tui/kelpie/backend/fleet"
 	"github.com/kelpie-tui/kelpie/backend/kube"
@@ -18,20 +14,6 @@ import (
 )
 
 var ours = map[string]string{fleet.RecordLabel: "true"}
-
-// policyName is the same on every machine, so that two people's runs meet at one object.
-func policyName(key fleet.Key) string {
-	if name := "kelpie-" + key.Name; key.Kind == kube.Deployments.Kind && len(name) <= validation.DNS1123SubdomainMaxLength {
-		return name
-	}
-	return uniqueName(key.Name+"-"+strings.ToLower(key.Kind), key)
-}
-
-// uniqueName returns a valid object name that starts like stem and that no other workload gets.
-func uniqueName(stem string, key fleet.Key) string {
-	sum := sha256.Sum256([]byte(key.Namespace + "/" + key.Kind + "/" + key.Name))
-	return fmt.Sprintf("kelpie-%s-%x", strings.TrimRight(stem[:min(len(stem), 200)], "-."), sum[:4])
-}
 
 // denyAll returns the policy that holds a record. It has no owner, so that it outlives the workload.
 func denyAll(record *fleet.Record) *networkingv1.NetworkPolicy {

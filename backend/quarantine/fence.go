@@ -93,7 +93,7 @@ func (p *Plan) planFence() {
 
 // nextFence returns a fence with a fresh value. What an earlier one replaced is kept, unless someone has lifted that hold since.
 func nextFence(w *fleet.Spec, earlier *fleet.Fence) *fleet.Fence {
-	fence := &fleet.Fence{Value: strings.ToLower(rand.Text()[:10])}
+	fence := &fleet.Fence{Value: token()}
 	switch {
 	case earlier != nil && w.Fenced && heldByFence(w):
 		fence.WasPaused, fence.Partition = earlier.WasPaused, earlier.Partition
@@ -104,6 +104,9 @@ func nextFence(w *fleet.Spec, earlier *fleet.Fence) *fleet.Fence {
 	}
 	return fence
 }
+
+// token returns a value that no earlier run has used.
+func token() string { return strings.ToLower(rand.Text()[:10]) }
 
 func heldByFence(w *fleet.Spec) bool {
 	return w.Kind == kube.Deployments.Kind && w.Frozen || w.Partition != nil && *w.Partition == everyOrdinal

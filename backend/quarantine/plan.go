@@ -31,6 +31,10 @@ type draft struct {
 	record   *fleet.Record
 }
 
+func newDraft(c fleet.Cluster, snapshot *fleet.Snapshot, key fleet.Key) draft {
+	return draft{Result: Result{Namespace: key.Namespace, Name: key.Name, Kind: key.Kind, argument: snapshot.Shortest(key)}, cluster: c, policies: snapshot.Policies}
+}
+
 func (d *draft) add(action Action, text string) *Step {
 	step := &Step{Action: action, Text: text, Outcome: Planned}
 	d.Steps = append(d.Steps, step)
@@ -55,7 +59,7 @@ type Plan struct {
 	Refusal  error // why it must not be applied
 
 	fenced        *netpol.Policy // the operator's policy, once the forecast counts on the fence
-	said          []string       // the caveats, without those that only the forecast has
+	autoscaler    string
 	services      []*corev1.Service
 	registrations []*gateway.Registration
 }
@@ -66,9 +70,8 @@ func prepare(ctx context.Context, c fleet.Cluster, name fleet.Name, o Options) (
 		return nil, err
 	}
 	var wg sync.WaitGroup
-	var autoscaler string
 	wg.Go(func() { p.Dependents = p.dependents(ctx) })
-	wg.Go(func() { autoscaler = findAutoscaler(ctx, c.Client, p.Workload.Spec) })
+	wg.Go(func() { p.autoscaler = findAutoscaler(ctx, c.Client, p.Workload.Spec) })
 	p.rehearse(ctx)
 	wg.Wait()
 
@@ -76,7 +79,7 @@ func prepare(ctx context.Context, c fleet.Cluster, name fleet.Name, o Options) (
 		switch {
 		case step.Outcome != Failed:
 		case step.Action == DenyAll:
-			p.Refusal = errors.Join(p.Refusal, fmt.Errorf("the deny-all cannot be written: %w", step.err))
+			p.Refusal = fmt.Errorf("the deny-all cannot be written: %w", step.err) // no --force gets past this one
 		case step.Action == Fence && p.fenced != nil:
 			p.policies.Add(p.fenced)
 		}
@@ -84,9 +87,9 @@ func prepare(ctx context.Context, c fleet.Cluster, name fleet.Name, o Options) (
 	if p.Refusal != nil {
 		p.Error = p.Refusal.Error()
 	}
-	p.said = p.caveats(autoscaler)
-	p.Caveats = p.said
-	p.show(p.forecast(), p.record)
+	p.Caveats = p.caveats(p.autoscaler)
+	p.show(p.forecast(), nil)
+	p.Enforcement, p.Proof = p.record.Enforcement(), p.record.Proof.Detail
 	return p, nil
 }
 
@@ -96,8 +99,8 @@ func plan(ctx context.Context, c fleet.Cluster, name fleet.Name, o Options) (*Pl
 		return nil, err
 	}
 	p := &Plan{Workload: w, Options: o}
-	p.Result, p.cluster, p.policies = Result{Namespace: w.Namespace, Name: w.Name, Kind: w.Kind}, c, snapshot.Policies
-	p.record = continued(w)
+	p.draft = newDraft(c, snapshot, w.Key)
+	p.record, p.Pods = continued(w), liveNames(w.Pods)
 	p.Refusal = p.refusal()
 
 	first := p.add(DenyAll, fmt.Sprintf("Create NetworkPolicy %s: no ingress and no egress for pods labelled %s", p.record.Policy, w.Selector))
@@ -105,7 +108,7 @@ func plan(ctx context.Context, c fleet.Cluster, name fleet.Name, o Options) (*Pl
 	if live := p.policies.Find(w.Namespace, p.record.Policy); live != nil && p.record.Version == "" {
 		p.Refusal = fmt.Errorf("a NetworkPolicy named %s is already there, and is not kelpie's record of this workload; rename it", live.Name)
 	} else if live != nil {
-		first.Text = strings.Replace(first.Text, "Create", "Keep", 1)
+		first.Text = strings.Replace(first.Text, "Create", map[bool]string{true: "Keep", false: "Restore"}[standing], 1)
 		p.policies.Remove(live)
 	}
 	p.policies.Add(netpol.FromNetworkPolicy(denyAll(p.record)))
@@ -117,9 +120,15 @@ func plan(ctx context.Context, c fleet.Cluster, name fleet.Name, o Options) (*Pl
 	if o.Stop {
 		stopping(p.add(Stop, ""), c.Client, w, p.record)
 	}
-	if standing && p.record.UID == w.Record.UID && sameJSON(p.record.Undo, w.Record.Undo) {
+	writes := slices.ContainsFunc(p.Steps[1:], func(s *Step) bool { return s.Outcome == Planned && s.write != nil })
+	if standing && !writes && p.record.UID == w.Record.UID && sameJSON(p.record.Undo, w.Record.Undo) {
 		first.Outcome = InPlace
+		return p, nil
 	}
+	if standing {
+		first.Text = "Update the record in NetworkPolicy " + p.record.Policy
+	}
+	p.record.Run, p.record.Pods = token(), liveNames(where(w.Pods, w.Owns))
 	return p, nil
 }
 
@@ -134,7 +143,7 @@ func continued(w *fleet.Workload) *fleet.Record {
 		record.UID, record.Undo.Fence, record.Undo.Stop = w.UID, nil, nil
 	}
 	if record.Selector = w.Selector; record.Policy == "" {
-		record.Policy = policyName(w.Key)
+		record.Policy = w.PolicyName()
 	}
 	return record
 }
@@ -143,10 +152,7 @@ func (p *Plan) refusal() error {
 	w := p.Workload
 	var foreign []string
 	for _, pod := range w.Pods {
-		if pod.Finished {
-			continue
-		}
-		if p.Pods = append(p.Pods, pod.Name); !w.Owns(pod) {
+		if !pod.Finished && !pod.Stray && !w.Owns(pod) {
 			foreign = append(foreign, fmt.Sprintf("%s of %s %s", pod.Name, pod.Owner.Kind, pod.Owner.Name))
 		}
 	}
@@ -170,15 +176,9 @@ type NeedsForce struct{ Why string }
 
 func (e *NeedsForce) Error() string { return e.Why + "; use --force to go on anyway" }
 
-// live returns the pods that have a network now.
+// live returns the pods that the selector picks and that have a network now.
 func (p *Plan) live() []netpol.Pod {
-	var pods []netpol.Pod
-	for _, pod := range p.Workload.Pods {
-		if !pod.Finished {
-			pods = append(pods, pod.Pod)
-		}
-	}
-	return pods
+	return networks(where(p.Workload.Pods, func(pod *fleet.Pod) bool { return !pod.Stray }))
 }
 
 // judged returns the live pods, or else the one that would come.
@@ -193,7 +193,7 @@ func (p *Plan) forecast() fleet.Network {
 	w, record := p.Workload, *p.record
 	spec, pods := *w.Spec, w.Pods
 	if p.takes(Stop) {
-		spec.Replicas, pods = 0, nil
+		spec.Replicas, pods = 0, where(pods, stray)
 	}
 	record.Version = "planned"
 	return w.Forecast(p.policies, &spec, &record, pods)
@@ -201,7 +201,9 @@ func (p *Plan) forecast() fleet.Network {
 
 // takes reports whether the plan has a step of that kind that is, or will be, in effect.
 func (d *draft) takes(action Action) bool {
-	return slices.ContainsFunc(d.Steps, func(s *Step) bool { return s.Action == action && s.Outcome != Skipped && s.Outcome != Failed })
+	return slices.ContainsFunc(d.Steps, func(s *Step) bool {
+		return s.Action == action && s.Outcome != Skipped && (s.Outcome != Failed || errors.Is(s.err, errWaited))
+	})
 }
 
 // dependents returns the agents whose environment names this tool, or the gateway that offers it.

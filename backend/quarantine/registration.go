@@ -36,22 +36,28 @@ func (p *Plan) planRegistrations(ctx context.Context) {
 			continue
 		case "":
 			step.Text = fmt.Sprintf("Save and delete %s, as this gateway cannot disable it", r.Ref)
+			if r.Namespace != p.Namespace {
+				step.Outcome, step.Detail = Skipped, "it is in another namespace, where a record must not be able to create objects; delete it by hand"
+				continue
+			}
 			if undo.Saved, err = manifest(ctx, p.cluster.Client, r.Ref); err != nil {
 				step.fail(err)
 				continue
 			}
 			step.write = func(ctx context.Context, writer kube.Writer) error { return writer.Delete(ctx, r.Ref, "") }
 		default:
-			step.write = setState(undo, gateway.Disabled)
+			step.write = setState(undo, gateway.Disabled, p.Key().Path())
 		}
 		others := slices.DeleteFunc(slices.Clone(p.record.Undo.Registrations), func(other fleet.Registration) bool { return other.Link == undo.Link })
 		p.record.Undo.Registrations = append(others, undo) //nolint:gocritic // others is a copy
 	}
 }
 
-func setState(r fleet.Registration, state string) func(context.Context, kube.Writer) error {
+// setState also marks the registration as withdrawn for a workload, or removes the mark for nil.
+func setState(r fleet.Registration, state string, mark any) func(context.Context, kube.Writer) error {
 	return func(ctx context.Context, writer kube.Writer) error {
-		_, err := writer.Patch(ctx, r.Ref(), kube.Merge{"metadata": kube.Merge{"uid": r.UID}, "spec": kube.Merge{"state": state}})
+		meta := kube.Merge{"uid": r.UID, "annotations": kube.Merge{fleet.WithdrawnAnnotation: mark}}
+		_, err := writer.Patch(ctx, r.Ref(), kube.Merge{"metadata": meta, "spec": kube.Merge{"state": state}})
 		return err
 	}
 }
@@ -85,8 +91,10 @@ func (p *ReleasePlan) planRestore(ctx context.Context, r fleet.Registration) {
 		step.Outcome, step.Detail = Skipped, "it has been deleted or replaced since"
 	case err != nil:
 		step.fail(err)
-	case r.Saved == nil && live.Spec.State == gateway.Disabled:
-		step.write = setState(r, gateway.Enabled)
+	case live.Annotations[fleet.WithdrawnAnnotation] == p.Key().Path():
+		step.write = setState(r, gateway.Enabled, nil)
+	case live.Spec.State == gateway.Disabled:
+		step.Outcome, step.Detail = Skipped, "it was not this quarantine that disabled it"
 	default:
 		step.Outcome = InPlace
 	}

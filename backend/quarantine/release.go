@@ -7,14 +7,12 @@ import (
 	"fmt"
 	"slices"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"github.com/kelpie-tui/kelpie/backend/fleet"
 	"github.com/kelpie-tui/kelpie/backend/kube"
-	"github.com/kelpie-tui/kelpie/backend/netpol"
 	"github.com/kelpie-tui/kelpie/backend/sweep"
 	"github.com/kelpie-tui/kelpie/backend/target"
 	"github.com/kelpie-tui/kelpie/card"
+	"github.com/kelpie-tui/kelpie/internal/words"
 )
 
 // ReleaseOptions are the user's choices for a release.
@@ -30,6 +28,8 @@ type ReleasePlan struct {
 	Record   *fleet.Record   // nil when there is nothing to release
 	Options  ReleaseOptions
 	Refusal  error
+
+	loose []*fleet.Pod
 }
 
 func prepareRelease(ctx context.Context, c fleet.Cluster, name fleet.Name, o ReleaseOptions) (*ReleasePlan, error) {
@@ -94,13 +94,14 @@ func planRelease(ctx context.Context, c fleet.Cluster, name fleet.Name, o Releas
 	}
 	w, key := q.Workload, q.Key()
 	p := &ReleasePlan{Workload: w, Record: q.Record, Options: o}
-	p.Result, p.cluster, p.policies = Result{Namespace: key.Namespace, Name: key.Name, Kind: key.Kind}, c, snapshot.Policies
+	p.draft = newDraft(c, snapshot, key)
 	if p.show(q.Network, q.Record); q.Record == nil {
+		if admin := p.liveAdmin(); admin != nil {
+			p.Caveats = append(p.Caveats, fmt.Sprintf("%s %s has outlived its record, and still cuts it off. To remove it, quarantine and then release again.", admin.Kind, admin.Name))
+		}
 		return p, nil
 	}
-	for _, pod := range slices.DeleteFunc(slices.Clone(q.Pods), finished) {
-		p.Pods = append(p.Pods, pod.Name)
-	}
+	p.Pods, p.loose = liveNames(q.Pods), loosePods(q)
 	if p.record = new(*q.Record); w != nil {
 		p.record = continued(w)
 	}
@@ -110,21 +111,51 @@ func planRelease(ctx context.Context, c fleet.Cluster, name fleet.Name, o Releas
 	if w != nil && q.Record.UID != w.UID && q.Record.Damage == nil {
 		p.Caveats = append(p.Caveats, "The workload was made anew after the quarantine, so it is left as it is.")
 	}
-	if w != nil {
+	if p.planLoosePods(q.PodsErr); w != nil {
 		p.planWorkload()
 	}
-	undo := p.record.Undo
-	for _, registration := range undo.Registrations {
+	for _, registration := range p.record.Undo.Registrations {
 		p.planRestore(ctx, registration)
 	}
-	if link := undo.Admin; link != nil {
-		step := p.add(AdminDeny, "Delete "+link.Ref().String())
-		step.write = func(ctx context.Context, writer kube.Writer) error { return writer.Delete(ctx, link.Ref(), "") }
-	}
+	p.planAdmin(ctx)
 	p.add(DenyAll, fmt.Sprintf("Delete NetworkPolicy %s, with the record", p.record.Policy)).write = func(ctx context.Context, writer kube.Writer) error {
 		return writer.Delete(ctx, policyRef(p.record), p.record.Version)
 	}
 	return p, nil
+}
+
+// loosePods returns the suspect pods that no change to the workload can end: they have left it, or outlived it.
+func loosePods(q *fleet.Quarantine) []*fleet.Pod {
+	gone := fleet.Spec{Key: q.Key()}
+	return where(q.Pods, func(pod *fleet.Pod) bool { return !pod.Finished && (pod.Stray || q.Workload == nil) && gone.Owns(pod) })
+}
+
+func (p *ReleasePlan) planLoosePods(podsErr error) {
+	if len(p.loose) == 0 {
+		if p.Options.Replace && p.Workload == nil && podsErr != nil {
+			p.add(Replace, "Delete any pod that has outlived the workload").fail(podsErr)
+		}
+		return
+	}
+	named := words.Some(liveNames(p.loose), 3)
+	if !p.Options.Replace {
+		p.Caveats = append(p.Caveats, "No workload controls pod "+named+" any more, and it goes on running; --replace deletes it first.")
+		return
+	}
+	step := p.add(Replace, "Delete pod "+named+", which no workload controls any more")
+	step.write = func(ctx context.Context, writer kube.Writer) error {
+		_, err := each(p.loose, func(pod *fleet.Pod) (struct{}, error) {
+			return struct{}{}, writer.Delete(ctx, kube.Pods.Named(p.Namespace, pod.Name), "")
+		})
+		return err
+	}
+	step.await = ended(func(ctx context.Context) ([]*fleet.Pod, error) {
+		q, _, err := locate(ctx, p.cluster, p.Key().Exact(), fleet.Scope{NoReports: true})
+		if err != nil {
+			return nil, err
+		}
+		return loosePods(q), q.PodsErr
+	})
 }
 
 // planWorkload plans the changes to the workload itself. They all come before any policy is lifted.
@@ -166,12 +197,11 @@ func (p *ReleasePlan) planUnfence() {
 			return patchWorkload(ctx, writer, w.Spec, kube.Merge{fleet.BackupAnnotation: nil}, spec)
 		}
 	}
-	policy := operatorPolicy(w, p.policies)
 	step.await = func(ctx context.Context) error {
 		// Pods that must roll first take longer than the operator does.
-		err := until(ctx, operatorPatience, func() error { return p.covered(ctx, policy, false) })
+		err := until(ctx, operatorPatience, func() error { return p.covered(ctx, false) })
 		if err == nil {
-			err = until(ctx, podPatience, func() error { return p.covered(ctx, policy, true) })
+			err = until(ctx, podPatience, func() error { return p.covered(ctx, true) })
 		}
 		return err
 	}
@@ -179,15 +209,15 @@ func (p *ReleasePlan) planUnfence() {
 
 // covered returns nil once the operator's policy has let go of the fence, and, if asked, selects every live pod.
 // Without the deny-all, a pod that it misses would be fully open.
-func (p *ReleasePlan) covered(ctx context.Context, policy *netpol.Policy, everyPod bool) error {
+func (p *ReleasePlan) covered(ctx context.Context, everyPod bool) error {
 	w, snapshot, err := p.cluster.Find(ctx, p.Key().Exact(), fleet.Scope{Unlabelled: true, NoReports: true, Pods: true})
 	if err != nil {
 		return err
 	}
-	if policy != nil {
-		policy = snapshot.Policies.Find(w.Namespace, policy.Name)
-	}
+	policy := operatorPolicy(w, snapshot.Policies)
 	switch {
+	case policy == nil && p.record.Undo.Fence != nil:
+		return errors.New("the operator's policy, which limited it before, is missing or does not select it; is the operator running?")
 	case policy != nil && policy.Subject.Pods.MatchLabels[fleet.FenceLabel] != "":
 		return fmt.Errorf("the operator has not taken the label out of its policy %s; is it running?", policy.Name)
 	case !everyPod:
@@ -196,70 +226,9 @@ func (p *ReleasePlan) covered(ctx context.Context, policy *netpol.Policy, everyP
 		return errors.New("its controller has not seen the new revision, and would start the old one")
 	}
 	for _, pod := range w.Pods {
-		if policy != nil && !pod.Finished && w.Owns(pod) && !policy.Subject.Pods.Matches(pod.Labels) {
+		if policy != nil && !pod.Finished && !pod.Stray && w.Owns(pod) && !policy.Subject.Pods.Matches(pod.Labels) {
 			return fmt.Errorf("the operator's policy %s does not select pod %s", policy.Name, pod.Name)
 		}
 	}
 	return w.PodsErr
-}
-
-// Apply releases the workload, and reports the state that the live objects then show.
-// It stops at the first step that fails, which leaves the deny-all in place; the Result then has an Error.
-func (p *ReleasePlan) Apply(ctx context.Context, reason string) *Result {
-	result := p.Result
-	if result.DryRun = false; p.Refusal != nil || p.Record == nil {
-		return &result
-	}
-	var err error
-	for range attempts {
-		if result.Steps, err = p.run(ctx); !raced(err) {
-			break
-		}
-	}
-	if err != nil {
-		result.Error = err.Error()
-	} else if p.Workload == nil {
-		result.Network, result.StillAllowed = fleet.Stopped, nil // neither workload nor record is left to read
-		return &result
-	}
-	if result.readBack(ctx, p.cluster); err == nil {
-		message := fmt.Sprintf("Released by %s: %s (quarantined by %s: %s)", userOf(ctx, p.cluster.Client), cmp.Or(reason, "no reason given"), p.Record.By, p.Record.Reason)
-		result.announce(ctx, p.cluster.Client, p.Workload.Spec, corev1.EventTypeNormal, "Released", message)
-	}
-	return &result
-}
-
-// run plans again from the live objects, and takes the steps.
-func (p *ReleasePlan) run(ctx context.Context) ([]*Step, error) {
-	run, err := planRelease(ctx, p.cluster, p.Key().Exact(), p.Options, fleet.Scope{NoReports: true})
-	if err != nil {
-		return nil, err
-	}
-	if run.Workload != nil && (p.Workload == nil || run.Workload.UID != p.Workload.UID) || run.Record != nil && !run.Record.At.Equal(p.Record.At) {
-		return nil, fmt.Errorf("%s was replaced or quarantined anew after the plan was made, so it stays as it is; look at it again", p.Key())
-	}
-	if run.Refusal != nil {
-		return nil, run.Refusal
-	}
-	return run.Steps, run.takeAll(ctx)
-}
-
-func (p *ReleasePlan) takeAll(ctx context.Context) error {
-	for i, step := range p.Steps {
-		err := cmp.Or(step.take(ctx, p.cluster.Client), step.err)
-		// Force never skips the end of the suspect pods, nor the step that says whether it is released.
-		if err == nil || p.Options.Force && !raced(err) && step.Action != Replace && step.Action != DenyAll {
-			continue
-		}
-		for _, later := range p.Steps[i+1:] {
-			if later.Outcome == Planned {
-				later.Outcome, later.Detail = Skipped, "an earlier step failed"
-			}
-		}
-		if step.Action == Fence && errors.Is(err, errWaited) {
-			return &NeedsForce{fmt.Sprintf("the deny-all stays, or its pods would be fully open: %v", err)}
-		}
-		return fmt.Errorf("the deny-all stays: %w", err)
-	}
-	return nil
 }

@@ -9,6 +9,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/kelpie-tui/kelpie/backend/fleet"
@@ -106,6 +107,9 @@ type Result struct {
 	DryRun       bool               `json:"dryRun"`
 	Command      string             `json:"command,omitempty"`
 	Error        string             `json:"error,omitempty"` // why nothing was done, or the run stopped
+
+	Stray    bool   `json:"-"` // see fleet.Network
+	argument string // how a command line names the workload
 }
 
 // Key names the workload.
@@ -116,8 +120,13 @@ func (r *Result) Key() fleet.Key {
 // Holds reports whether the workload is cut off.
 func (r *Result) Holds() bool { return r.Network == fleet.Quarantined || r.Network == fleet.Stopped }
 
+// StopFailed reports whether pods that were to be ended may still run.
+func (r *Result) StopFailed() bool {
+	return slices.ContainsFunc(r.Steps, func(s *Step) bool { return s.Action == Stop && s.Outcome == Failed })
+}
+
 func (r *Result) show(n fleet.Network, record *fleet.Record) {
-	r.Network, r.StillAllowed, r.Enforcement = n.State, n.StillAllowed(), record.Enforcement()
+	r.Network, r.StillAllowed, r.Stray, r.Enforcement = n.State, n.StillAllowed(), n.Stray, record.Enforcement()
 	if record != nil {
 		r.Proof = record.Proof.Detail
 	}

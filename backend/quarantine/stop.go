@@ -30,17 +30,9 @@ func scaled(w *fleet.Spec, replicas int) (kube.Merge, string) {
 func stopping(step *Step, c *kube.Client, w *fleet.Workload, record *fleet.Record) {
 	spec, text := scaled(w.Spec, 0)
 	step.Text = text + ", which ends its pods and loses their state"
-	step.await = func(ctx context.Context) error {
-		return until(ctx, podPatience, func() error {
-			pods, err := w.OwnPods(ctx, c)
-			if pods = slices.DeleteFunc(pods, finished); err == nil && len(pods) > 0 {
-				return fmt.Errorf("%s still there: %s is %s", words.Count(len(pods), "pod"), pods[0].Name, pods[0].Condition())
-			}
-			return err
-		})
-	}
+	step.await = ended(func(ctx context.Context) ([]*fleet.Pod, error) { return w.OwnPods(ctx, c) })
 	if w.Replicas == 0 {
-		if step.Text = "Wait for its pods to end; it is " + w.Idle; !slices.ContainsFunc(w.Pods, func(p *fleet.Pod) bool { return !p.Finished }) {
+		if step.Text = "Wait for its pods to end; it is " + w.Idle; !slices.ContainsFunc(w.Pods, unfinished) {
 			step.Text, step.Outcome = "Stop its pods; it is "+w.Idle, InPlace
 		}
 		return
@@ -55,4 +47,15 @@ func stopping(step *Step, c *kube.Client, w *fleet.Workload, record *fleet.Recor
 	}
 }
 
-func finished(p *fleet.Pod) bool { return p.Finished }
+// ended returns a wait for the end of all the pods that list returns.
+func ended(list func(context.Context) ([]*fleet.Pod, error)) func(context.Context) error {
+	return func(ctx context.Context) error {
+		return until(ctx, podPatience, func() error {
+			pods, err := list(ctx)
+			if pods = where(pods, unfinished); err == nil && len(pods) > 0 {
+				return fmt.Errorf("%s still there: %s is %s", words.Count(len(pods), "pod"), pods[0].Name, pods[0].Condition())
+			}
+			return err
+		})
+	}
+}

@@ -52,9 +52,10 @@ func (r Result) Report() Report {
 		report.Error = r.Err.Error()
 	}
 	if s.OnOperatorsWord() {
-		if report.State = card.Unchecked; s.Served != nil {
-			report.Cause = s.Served.Cause
-		}
+		report.State = card.Unchecked
+	}
+	if report.State == card.Unchecked && s.Served != nil {
+		report.Cause = s.Served.Cause
 	}
 	return report
 }

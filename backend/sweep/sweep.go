@@ -3,6 +3,7 @@ package sweep
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"sync"
 	"time"
@@ -10,6 +11,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/kelpie-tui/kelpie/backend/fleet"
+	"github.com/kelpie-tui/kelpie/backend/kube"
 	"github.com/kelpie-tui/kelpie/backend/target"
 	"github.com/kelpie-tui/kelpie/backend/trust"
 	"github.com/kelpie-tui/kelpie/card"
@@ -96,6 +98,11 @@ func All(ctx context.Context, c fleet.Cluster, workloads []*fleet.Workload, o ta
 		}
 	}
 	_ = group.Wait()
+}
+
+// ServesNothing reports whether the agent has no card to serve by design: it is stopped, or a Job with no Service.
+func (r Result) ServesNothing() bool {
+	return r.Err != nil && (r.Workload.Replicas == 0 || r.Workload.Resource == kube.Jobs && errors.Is(r.Err, target.ErrNoService))
 }
 
 // Diff compares the served card with the operator's copy. It returns false when either is missing.

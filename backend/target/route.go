@@ -3,6 +3,7 @@ package target
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"net"
 	"slices"
@@ -19,6 +20,9 @@ import (
 	"github.com/kelpie-tui/kelpie/backend/platform"
 	"github.com/kelpie-tui/kelpie/backend/tunnel"
 )
+
+// ErrNoService means that a workload has no address.
+var ErrNoService = errors.New("no Service selects")
 
 // Route leads through a workload's Service to a port of one of its pods.
 // The port is always the Service's target: the app's own may sit behind an authenticating sidecar.
@@ -68,7 +72,7 @@ func newRoute(c *kube.Client, w *fleet.Spec, services []*corev1.Service, pods []
 		}
 	}
 	if r.Service == nil {
-		return nil, fmt.Errorf("no Service selects the pods of %s, so kelpie does not know its port; create one, or forward a port yourself and give kelpie the URL", w.Key)
+		return nil, fmt.Errorf("%w the pods of %s, so kelpie does not know its port; create one, or forward a port yourself and give kelpie the URL", ErrNoService, w.Key)
 	}
 	r.servicePort = choosePort(r.Service, w.Protocol)
 	return r, r.choosePod(pods)

@@ -39,12 +39,12 @@ func FromURL(text string, o Options) (*Target, error) {
 	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
 		return nil, errors.New("the target is not an http or https URL with a host, such as http://localhost:8000")
 	}
-	name := u.Redacted()
 	if u.Path == "" {
 		u.Path = "/"
 	}
 	endpoint := wire.Endpoint{URL: u, Header: o.Header, ReadOnly: o.ReadOnly, Hosts: []string{strings.ToLower(u.Hostname())}}
-	return &Target{Client: wire.NewClient(endpoint), Name: name}, nil
+	client := wire.NewClient(endpoint)
+	return &Target{Client: client, Name: client.Log.Mask(u.Redacted())}, nil
 }
 
 // FromWorkload returns the target behind a workload's Service, reached by port-forward. The API
@@ -73,7 +73,7 @@ func (r *Route) Target(o Options) *Target {
 // Via says how the target is reached now.
 func (t *Target) Via() string {
 	if t.route == nil {
-		return t.URL.Redacted()
+		return t.Name
 	}
 	return t.route.String()
 }

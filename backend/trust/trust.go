@@ -26,6 +26,8 @@ const (
 	maxFileSize = 4 << 20
 	// SPIRE rotates its roots, and an old bundle would fail every newly signed card.
 	maxAge = time.Minute
+	// RetryAfter is how long a failure to read the cluster is remembered.
+	RetryAfter = 5 * time.Second
 )
 
 // Policy is what is trusted at one moment. Nobody edits it.
@@ -56,7 +58,8 @@ type Source struct {
 
 	mu      sync.Mutex
 	current *Policy
-	readAt  time.Time
+	expires time.Time
+	failed  bool
 }
 
 // NewSource reads the files that the settings name. With a nil client, nothing else is trusted.
@@ -105,17 +108,27 @@ func (s *Source) Current(ctx context.Context) *Policy {
 	if s.client == nil {
 		return &s.named
 	}
-	if time.Since(s.readAt) < maxAge {
+	if time.Now().Before(s.expires) {
 		return s.current
 	}
 	found, err := s.read(ctx)
-	if err == nil {
-		s.readAt = time.Now()
+	if s.expires, s.failed = time.Now().Add(maxAge), err != nil; s.failed {
+		s.expires = time.Now().Add(RetryAfter)
+	}
+	if ctx.Err() != nil {
+		s.expires = time.Time{} // the next caller may have more patience
 	}
 	if s.current == nil || err == nil && !found.equal(s.current) {
 		s.current = found
 	}
 	return s.current
+}
+
+// Failed reports whether the last reading of the cluster failed in a way that may pass.
+func (s *Source) Failed() bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.failed
 }
 
 func (p *Policy) equal(other *Policy) bool {

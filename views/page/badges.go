@@ -92,14 +92,11 @@ func Identity(w *fleet.Workload, checksOff bool) Badge {
 		return none
 	case s.Signer == "" && s.Pending:
 		return Badge{Word: "…", Tone: themes.Dim}
-	case s.Signer == "":
-		return Badge{"?", "unknown", themes.Dim}
-	case s.Binding.Exact:
-		return Badge{"✓", "bound", themes.Good}
-	case s.Binding.Cause == "":
-		return Badge{"○", "accepted", themes.Plain}
 	}
-	return Badge{"×", "not its own", themes.Bad}
+	return map[fleet.Identity]Badge{
+		fleet.OwnSigner: {"✓", "bound", themes.Good}, fleet.AcceptedSigner: {"○", "accepted", themes.Plain},
+		fleet.ForeignSigner: {"×", "foreign", themes.Bad}, fleet.UnknownSigner: {"?", "unknown", themes.Dim},
+	}[w.Signature.Identity()]
 }
 
 // NetworkState returns the badge of a network state.
@@ -192,7 +189,9 @@ func skills(w *fleet.Workload) Badge {
 var QuarantineColumns = []Column[*fleet.Quarantine]{
 	{"NAMESPACE", func(q *fleet.Quarantine) Badge { return plain(q.Key().Namespace) }, 12, 0},
 	{"NAME", func(q *fleet.Quarantine) Badge {
-		if q.Workload == nil {
+		if q.Workload == nil && len(q.Pods) > 0 {
+			return plain(q.Key().Name + " (only pods)")
+		} else if q.Workload == nil {
 			return Badge{Word: q.Key().Name + " (gone)", Tone: themes.Dim}
 		}
 		return plain(q.Key().Name)

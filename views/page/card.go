@@ -49,12 +49,12 @@ func Card(c *card.Card, stored bool) ui.Doc {
 	for i, scheme := range c.Security {
 		doc.Field(map[bool]string{true: "Security"}[i == 0], ui.Plain(scheme.Kind), ui.Dim("  "+scheme.Name+map[bool]string{true: ", required"}[scheme.Required]))
 	}
-	if len(c.Security) == 0 && !stored {
+	if len(c.Security) == 0 && !stored && c.Dialect != card.Unknown {
 		doc.Field("Security", ui.Dim("asks for no credential"))
 	}
 	for i, s := range c.Signatures {
 		key := "key " + cmp.Or(s.KeyID, "not named") + map[bool]string{true: " (unprotected)"}[s.KeyUnprotected]
-		doc.Field(map[bool]string{true: "Signed"}[i == 0], ui.Plain(cmp.Or(s.Algorithm, "unreadable")), ui.Dim(fmt.Sprintf("  %s, %s", key, words.Count(s.Certificates, "certificate"))))
+		doc.Field(map[bool]string{true: "Signature", false: fmt.Sprint("Signature ", i+1)}[len(c.Signatures) == 1], ui.Plain(cmp.Or(s.Algorithm, "unreadable")), ui.Dim(fmt.Sprintf("  %s, %s", key, words.Count(s.Certificates, "certificate"))))
 	}
 
 	if len(c.Problems) > 0 && !stored {

@@ -73,9 +73,12 @@ func isolated(doc *ui.Doc, r *quarantine.Result) {
 	doc.Field(label, ui.Spaced(2, NetworkState(r.Network).Line(), ui.Plain(meaning)))
 	if r.Network == fleet.Leaking {
 		doc.Fields("Still open", themes.Warn, r.StillAllowed)
-		if !slices.ContainsFunc(r.Steps, func(s *quarantine.Step) bool { return s.Action == quarantine.Stop }) {
+		if !r.Stray && !slices.ContainsFunc(r.Steps, func(s *quarantine.Step) bool { return s.Action == quarantine.Stop }) {
 			doc.Field("", ui.Plain("Stopping its pods (--stop) would end that."))
 		}
+	}
+	if r.StopFailed() {
+		doc.Field("", ui.Bad("× "), ui.Plain("Its pods are not stopped, so their open connections go on."))
 	}
 	if !r.DryRun && r.Error == "" && (r.Network != fleet.Stopped || r.Proof != "") {
 		doc.Field("Enforcement", ui.Spaced(2, Enforcement(r.Enforcement).Line(), ui.Plain(proofOf(r))))

@@ -81,7 +81,7 @@ func Verdicts(w *fleet.Workload, policy *trust.Policy, fetch string) ui.Doc {
 		doc.Labelled(ui.Dim("Why they differ").Fit(24), ui.Plain(why))
 	}
 
-	if s.Signer != "" || check == nil {
+	if s.Identity() != fleet.UnknownSigner || check == nil {
 		signer(&doc, s.Signer, true, s.Binding, s.Expected)
 	} else {
 		signer(&doc, check.Signer, false, card.Binding{}, s.Expected)
