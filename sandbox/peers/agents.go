@@ -39,7 +39,7 @@ func Weather() *Agent {
 			day := forecastFor(cityIn(r.Asked), 0)
 			r.State(a2a.TaskStateWorking, "Asking the forecast tool…")
 			r.Think(3 * beat)
-			r.Give("forecast", a2a.NewTextPart(fmt.Sprintf("%s will be %s, with a high of %d °C and a %d%% chance of rain.", day.City, day.Sky, day.High, day.Rain)))
+			r.Give("forecast", a2a.NewTextPart(fmt.Sprintf("%s will be %s, with a high of %d °C. The chance of rain is %d%%.", day.City, day.Sky, day.High, day.Rain)))
 			r.Give("forecast", a2a.NewDataPart(map[string]any{"city": day.City, "highC": day.High, "rainChance": day.Rain}))
 			r.State(a2a.TaskStateCompleted, "")
 		},
