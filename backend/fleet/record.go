@@ -28,7 +28,8 @@ const (
 	// WithdrawnAnnotation is on a disabled registration, and holds the Path of its workload.
 	WithdrawnAnnotation = "kelpie/withdrawn"
 
-	recordFormat = 1
+	recordFormat    = 1
+	maxRecordedPods = 100 // each that goes missing costs a request
 )
 
 // Record says who quarantined a workload, why, and how to undo it. It lives in the annotations of the deny-all.
@@ -129,7 +130,7 @@ func (r *Record) Annotations() map[string]string {
 	annotations := map[string]string{
 		"kelpie/format": strconv.Itoa(recordFormat), "kelpie/kind": r.Workload.Kind, "kelpie/workload": r.Workload.Name, "kelpie/uid": string(r.UID),
 		"kelpie/by": r.By, "kelpie/at": r.At.UTC().Format(time.RFC3339), "kelpie/reason": r.Reason, "kelpie/undo": string(undo),
-		"kelpie/run": r.Run, "kelpie/pods": strings.Join(r.Pods, " "),
+		"kelpie/run": r.Run, "kelpie/pods": strings.Join(capped(r.Pods), " "),
 	}
 	if r.Proof.Result != "" {
 		proof, _ := json.Marshal(r.Proof)
@@ -137,6 +138,8 @@ func (r *Record) Annotations() map[string]string {
 	}
 	return annotations
 }
+
+func capped(pods []string) []string { return pods[:min(len(pods), maxRecordedPods)] }
 
 // Backup returns the record as the value of BackupAnnotation.
 func (r *Record) Backup() string {
@@ -147,7 +150,7 @@ func (r *Record) Backup() string {
 func readRecord(key Key, annotations map[string]string) *Record {
 	r := &Record{
 		Workload: key, UID: types.UID(annotations["kelpie/uid"]), By: annotations["kelpie/by"], Reason: annotations["kelpie/reason"],
-		Run: annotations["kelpie/run"], Pods: strings.Fields(annotations["kelpie/pods"]),
+		Run: annotations["kelpie/run"], Pods: capped(strings.Fields(annotations["kelpie/pods"])),
 	}
 	// Neither is needed to undo anything.
 	r.At, _ = time.Parse(time.RFC3339, annotations["kelpie/at"])

@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"maps"
+	"strings"
 	"testing"
 
 	networkingv1 "k8s.io/api/networking/v1"
@@ -27,5 +28,12 @@ func TestFormat1OfTheRecord(t *testing.T) {
 	}
 	if again := readBackup(r.Workload, map[string]string{BackupAnnotation: r.Backup()}); !maps.Equal(again.Annotations(), policy.Annotations) {
 		t.Errorf("written back as %v", again.Annotations())
+	}
+}
+
+func TestARecordNamesOnlySoManyPods(t *testing.T) {
+	r := readRecord(Key{}, map[string]string{"kelpie/pods": strings.Repeat("pod ", 50_000)})
+	if len(r.Pods) != 100 {
+		t.Errorf("it would ask for %d pods", len(r.Pods))
 	}
 }
