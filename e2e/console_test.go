@@ -239,7 +239,7 @@ func TestAnEmptyNamespaceSaysWhereTheAgentsAre(t *testing.T) {
 	s.run(0, "get", "agents", "-n", "default").says("no agents in namespace default", "team1 (7)")
 	s.expect(s.json(0, "get", "tools", "-n", "default"), "", "[]")
 	term := s.open(80, 24, "-n", "default").sees("There are no agents in namespace default. They are in", "team1 (7)")
-	term.press("0").sees("› all namespaces", "team2").press(":ns leg", "tab", "enter").sees("› legacy", "AGENTS [1]")
+	term.press("0").sees("› all namespaces", "team2", "AGENTS [", "● live").press(":ns leg", "tab", "enter").sees("› legacy", "AGENTS [1]")
 	term.press(":bogus", "enter").sees(`There is no view named "bogus"`).press(":ns Bad_Name", "enter").sees("cannot be a namespace")
 }
 

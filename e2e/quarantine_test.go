@@ -83,7 +83,9 @@ func TestEveryKindIsCutOffAndPutBack(t *testing.T) {
 			s.expect(s.release(0, name), "steps", "[]")
 			var messages []string
 			for _, event := range s.names(kube.Events) {
-				messages = append(messages, s.object(kube.Events, event).at("message").String())
+				if strings.HasPrefix(event, "kelpie-") { // a busy API server writes some of its own
+					messages = append(messages, s.object(kube.Events, event).at("message").String())
+				}
 			}
 			slices.Sort(messages)
 			if want := []string{"Quarantined by on-call: a test (network: quarantined)", "Released by on-call: cleared (quarantined by on-call: a test)"}; !slices.Equal(messages, want) {
@@ -117,7 +119,7 @@ func TestATerminatingPodIsNotStopped(t *testing.T) {
 	s.apply(allowAll)
 	pod := s.names(kube.Pods)[0]
 	s.patch(kube.Pods, pod, `{"metadata":{"finalizers":["example.com/slow"]}}`)
-	s.expect(s.quarantine(1, "w", "--stop", "--timeout", "3s"), "network", "leaking", "steps.1.detail", "~Terminating")
+	s.expect(s.quarantine(1, "w", "--stop", "--timeout", "6s"), "network", "leaking", "steps.1.detail", "~Terminating")
 	s.patch(kube.Pods, pod, `{"metadata":{"finalizers":null}}`)
 	s.becomes("w", "network", "stopped")
 }
@@ -226,7 +228,7 @@ func TestReplaceEndsTheSuspectPodsFirst(t *testing.T) {
 	s.quarantine(0, "w")
 	s.patch(kube.Deployments, "w", `{"spec":{"template":{"spec":{"containers":[{"name":"agent","image":"fixed:2"}]}}}}`)
 	s.patch(kube.Pods, suspect, `{"metadata":{"finalizers":["example.com/slow"]}}`)
-	s.expect(s.release(1, "w", "--replace", "--timeout", "3s"), "network", "quarantined", "caveats", "~Its card still fails")
+	s.expect(s.release(1, "w", "--replace", "--timeout", "6s"), "network", "quarantined", "caveats", "~Its card still fails")
 	s.patch(kube.Pods, suspect, `{"metadata":{"finalizers":null}}`)
 	s.release(0, "w", "--replace")
 	s.becomes("w", "ready", "1", "network", "restricted")

@@ -99,6 +99,12 @@ func TestTheBundleComesOnlyFromThePlatform(t *testing.T) {
 
 	s.must(sandbox.Apply(t.Context(), s, "", sandbox.Namespace("spire-system")))
 	s.must(sandbox.Apply(t.Context(), s, "spire-system", bundle))
+	defer func() { // the cluster outlasts this test
+		shared := s.ref(kube.ConfigMaps, "spire-bundle")
+		shared.SetNamespace("spire-system")
+		s.must(s.Delete(t.Context(), shared))
+		s.patch(kube.Namespaces, "spire-system", `{"metadata":{"labels":{"rossoctl-enabled":"true"}}}`)
+	}()
 	s.run(1, "verify", "plain").says("namespace spire-system holds agents")
 
 	// No operator, no AgentCard: a label and SPIRE's own ConfigMap are enough.

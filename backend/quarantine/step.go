@@ -141,10 +141,14 @@ var errWaited = errors.New("gave up waiting")
 // until asks check again and again, for at most patience. Its last error says what is awaited.
 func until(ctx context.Context, patience time.Duration, check func() error) error {
 	deadline := time.Now().Add(patience)
+	var err error
 	for delay := 5 * time.Millisecond; ; delay = min(2*delay, 250*time.Millisecond) {
-		err := check()
-		if err == nil || kube.IsForbidden(err) {
-			return err
+		latest := check()
+		if latest == nil || kube.IsForbidden(latest) {
+			return latest
+		}
+		if err == nil || ctx.Err() == nil { // a check that was cut short says less than the one before it
+			err = latest
 		}
 		if time.Now().After(deadline) {
 			return fmt.Errorf("%w after %s: %w", errWaited, patience, err)
