@@ -15,7 +15,6 @@ import (
 	"github.com/kelpie-tui/kelpie/backend/quarantine"
 	"github.com/kelpie-tui/kelpie/backend/sweep"
 	"github.com/kelpie-tui/kelpie/backend/target"
-	"github.com/kelpie-tui/kelpie/card"
 	"github.com/kelpie-tui/kelpie/internal/words"
 	"github.com/kelpie-tui/kelpie/ui"
 	"github.com/kelpie-tui/kelpie/views/page"
@@ -71,10 +70,11 @@ func (c *change) execute(ctx context.Context, prepare func(context.Context, flee
 	results := batch.Forecasts()
 	plan := page.Results(results, c.releasing)
 	if c.dryRun {
+		script := batch.Command(c.run)
 		for _, r := range results {
-			r.Command = batch.Command(c.run)
+			r.Command = script
 		}
-		plan.Field("Script", ui.Dim(batch.Command(c.run)))
+		plan.Field("Script", ui.Dim(script))
 		return c.report(results, plan)
 	}
 	if err := batch.Refusal(); err != nil {
@@ -171,10 +171,8 @@ func (e *env) failedAgents(ctx context.Context, cluster fleet.Cluster) ([]fleet.
 	}
 	slices.SortFunc(agents, fleet.Compare)
 	var names []fleet.Name
-	for _, w := range agents {
-		if w.Signature.State == card.Failed {
-			names = append(names, w.Key.Exact())
-		}
+	for _, w := range fleet.Failed(agents) {
+		names = append(names, w.Key.Exact())
 	}
 	switch {
 	case len(snapshot.Faults) > 0 && len(names) == 0:

@@ -198,11 +198,11 @@ var reportColumns = []page.Column[sweep.Report]{
 }
 
 func (v *verification) reportAll(ctx context.Context, cluster fleet.Cluster, results []sweep.Result) error {
-	checked := &fleet.Snapshot{}
+	var checked []*fleet.Workload
 	for _, r := range results {
-		checked.Workloads = append(checked.Workloads, r.Workload)
+		checked = append(checked, r.Workload)
 	}
-	changes := sweep.ImageChanges(ctx, cluster.Client, checked.Failed())
+	changes := sweep.ImageChanges(ctx, cluster.Client, fleet.Failed(checked))
 	var tally sweep.Tally
 	var reports []sweep.Report
 	refused, unanswered := false, false
@@ -210,7 +210,7 @@ func (v *verification) reportAll(ctx context.Context, cluster fleet.Cluster, res
 		report := r.Report()
 		report.ImageChange = changes[r.Workload.Key]
 		reports = append(reports, report)
-		tally.Add(r)
+		tally.Add(report)
 		switch {
 		case r.Err == nil || report.State == card.Failed:
 			refused = refused || !v.accepts(report.State)
@@ -218,12 +218,12 @@ func (v *verification) reportAll(ctx context.Context, cluster fleet.Cluster, res
 			unanswered = unanswered || !v.accepts(card.Unchecked)
 		}
 	}
-	if common := sweep.CommonCause(checked.Workloads); common != "" {
+	if common := sweep.CommonCause(checked); common != "" {
 		v.note(common)
 	}
 	if err := v.print(reports, func() {
 		table(v.stdout, reportColumns, reports, true)
-		if failures := page.Failures(checked.Workloads, changes); len(failures) > 0 {
+		if failures := page.Failures(checked, changes); len(failures) > 0 {
 			show(v.stdout, append(ui.Doc{{}}, failures...))
 		}
 	}); err != nil {

@@ -85,7 +85,7 @@ func logDoc(tail *logs.Tail) ui.Doc {
 
 func (c *console) showFailures() {
 	var changes map[fleet.Key]*sweep.ImageChange
-	s, failed := c.showText("FAILURES", ""), c.snapshot.Failed()
+	s, failed := c.showText("FAILURES", ""), fleet.Failed(c.snapshot.Workloads)
 	s.build = func() ui.Doc {
 		var lead ui.Doc
 		if len(c.snapshot.Faults) > 0 {

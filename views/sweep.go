@@ -43,7 +43,7 @@ func (c *console) toggleSweep(workloads []*fleet.Workload) {
 		var tally sweep.Tally
 		sweep.All(ctx, c.cluster, workloads, c.options.Target, func(r sweep.Result) {
 			run.done.Add(1)
-			tally.Add(r)
+			tally.Add(r.Report())
 			store.RecordServed(r.Workload, r.Trust, r.Err)
 		})
 		verb := map[bool]string{true: "Checked", false: "Stopped after"}[ctx.Err() == nil]

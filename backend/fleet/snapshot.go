@@ -197,6 +197,6 @@ func (s *Snapshot) ChecksOff() bool {
 }
 
 // Failed returns the workloads whose card has failed.
-func (s *Snapshot) Failed() []*Workload {
-	return slices.DeleteFunc(slices.Clone(s.Workloads), func(w *Workload) bool { return w.Signature.State != card.Failed })
+func Failed(workloads []*Workload) []*Workload {
+	return slices.DeleteFunc(slices.Clone(workloads), func(w *Workload) bool { return w.Signature.State != card.Failed })
 }

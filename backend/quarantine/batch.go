@@ -29,6 +29,23 @@ func each[T, R any](items []T, f func(T) (R, error)) ([]R, error) {
 	return results, group.Wait()
 }
 
+// eitherPlan is a *Plan or a *ReleasePlan.
+type eitherPlan interface{ drafted() *draft }
+
+func forecasts[P eitherPlan](plans []P) (all []*Result) {
+	for _, p := range plans {
+		all = append(all, &p.drafted().Result)
+	}
+	return all
+}
+
+func refusalOfAll[P eitherPlan](plans []P) error {
+	if slices.ContainsFunc(plans, func(p P) bool { return p.drafted().Refusal == nil }) {
+		return nil
+	}
+	return plans[0].drafted().Refusal
+}
+
 // distinct drops the plans for a workload that was named twice.
 func distinct[P interface{ Key() fleet.Key }](plans []P) []P {
 	seen := map[fleet.Key]bool{}
@@ -96,21 +113,10 @@ func (p *Plan) saveEvidence(ctx context.Context, dir string) *Step {
 }
 
 // Forecasts returns what each plan expects.
-func (plans Plans) Forecasts() []*Result {
-	var all []*Result
-	for _, p := range plans {
-		all = append(all, &p.Result)
-	}
-	return all
-}
+func (plans Plans) Forecasts() []*Result { return forecasts(plans) }
 
 // Refusal returns why nothing would be done, or nil if at least one plan can be applied.
-func (plans Plans) Refusal() error {
-	if slices.ContainsFunc(plans, func(p *Plan) bool { return p.Refusal == nil }) {
-		return nil
-	}
-	return plans[0].Refusal
-}
+func (plans Plans) Refusal() error { return refusalOfAll(plans) }
 
 // Command returns the command line that does the same.
 func (plans Plans) Command(run Run) string {
@@ -145,21 +151,10 @@ func (plans Releases) Apply(ctx context.Context, run Run) []*Result {
 }
 
 // Forecasts returns each plan's steps, and the state before them.
-func (plans Releases) Forecasts() []*Result {
-	var all []*Result
-	for _, p := range plans {
-		all = append(all, &p.Result)
-	}
-	return all
-}
+func (plans Releases) Forecasts() []*Result { return forecasts(plans) }
 
 // Refusal returns why nothing would be done, or nil if at least one plan can be applied.
-func (plans Releases) Refusal() error {
-	if slices.ContainsFunc(plans, func(p *ReleasePlan) bool { return p.Refusal == nil }) {
-		return nil
-	}
-	return plans[0].Refusal
-}
+func (plans Releases) Refusal() error { return refusalOfAll(plans) }
 
 // Command returns the command line that does the same.
 func (plans Releases) Command(Run) string {

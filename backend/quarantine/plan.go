@@ -26,6 +26,8 @@ type Options struct {
 // draft is the part that plans in both directions share.
 type draft struct {
 	Result
+	Refusal error // why it must not be applied
+
 	cluster  fleet.Cluster
 	policies *netpol.Set // a copy of its own, which planning changes into the forecast
 	record   *fleet.Record
@@ -34,6 +36,8 @@ type draft struct {
 func newDraft(c fleet.Cluster, snapshot *fleet.Snapshot, key fleet.Key) draft {
 	return draft{Result: Result{Namespace: key.Namespace, Name: key.Name, Kind: key.Kind, argument: snapshot.Shortest(key)}, cluster: c, policies: snapshot.Policies}
 }
+
+func (d *draft) drafted() *draft { return d }
 
 func (d *draft) add(action Action, text string) *Step {
 	step := &Step{Action: action, Text: text, Outcome: Planned}
@@ -56,7 +60,6 @@ type Plan struct {
 	draft
 	Workload *fleet.Workload
 	Options  Options
-	Refusal  error // why it must not be applied
 
 	fenced        *netpol.Policy // the operator's policy, once the forecast counts on the fence
 	autoscaler    string

@@ -27,7 +27,6 @@ type ReleasePlan struct {
 	Workload *fleet.Workload // nil when it is gone
 	Record   *fleet.Record   // nil when there is nothing to release
 	Options  ReleaseOptions
-	Refusal  error
 
 	loose []*fleet.Pod
 }

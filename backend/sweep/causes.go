@@ -27,10 +27,7 @@ type Group struct {
 // Groups sorts the failed cards by cause, the most common first.
 func Groups(workloads []*fleet.Workload) []*Group {
 	var groups []*Group
-	for _, w := range workloads {
-		if w.Signature.State != card.Failed {
-			continue
-		}
+	for _, w := range fleet.Failed(workloads) {
 		cause, since := w.Signature.Cause(), w.Signature.Since
 		i := slices.IndexFunc(groups, func(g *Group) bool { return g.Cause == cause })
 		if i < 0 {

@@ -122,13 +122,13 @@ type Tally struct {
 }
 
 // Add counts one result.
-func (t *Tally) Add(r Result) {
+func (t *Tally) Add(r Report) {
 	if t.States == nil {
 		t.States = map[card.State]int{}
 	}
-	if r.Err != nil {
+	if r.Error != "" {
 		t.Unreachable++
 	} else {
-		t.States[r.Report().State]++
+		t.States[r.State]++
 	}
 }

@@ -21,10 +21,11 @@ var outcomes = map[quarantine.Outcome]Badge{
 // Results lays out the forecasts or the results of quarantines, or of releases. What they share is said once, at the end.
 func Results(results []*quarantine.Result, releasing bool) ui.Doc {
 	var doc ui.Doc
-	shared := func(caveat string) bool {
-		return len(results) > 1 && !slices.ContainsFunc(results, func(r *quarantine.Result) bool { return !slices.Contains(r.Caveats, caveat) })
-	}
+	var common []string
 	if len(results) > 1 {
+		common = slices.DeleteFunc(slices.Clone(results[0].Caveats), func(caveat string) bool {
+			return slices.ContainsFunc(results, func(r *quarantine.Result) bool { return !slices.Contains(r.Caveats, caveat) })
+		})
 		var names []string
 		for _, r := range results {
 			names = append(names, r.Key().String())
@@ -43,9 +44,9 @@ func Results(results []*quarantine.Result, releasing bool) ui.Doc {
 		steps(&doc, r)
 		doc.Field("Pods", ui.Plain(words.Some(r.Pods, 3)))
 		doc.Field("Used by", ui.Warn(words.Some(r.Dependents, 6)))
-		caveats(&doc, slices.DeleteFunc(slices.Clone(r.Caveats), shared))
+		caveats(&doc, slices.DeleteFunc(slices.Clone(r.Caveats), func(caveat string) bool { return slices.Contains(common, caveat) }))
 	}
-	if common := slices.DeleteFunc(slices.Clone(results[0].Caveats), func(c string) bool { return !shared(c) }); len(common) > 0 {
+	if len(common) > 0 {
 		doc.Heading("For all of them")
 		caveats(&doc, common)
 	}
