@@ -264,7 +264,7 @@ func (a *App) draw() {
 		if line = line.Clip(a.width); y > 0 {
 			out.WriteByte('\n')
 		}
-		if i := slices.IndexFunc(line, func(s span) bool { return s.cursor }); i >= 0 && a.view.Cursor == nil {
+		if i := line.cursorAt(); i >= 0 && a.view.Cursor == nil {
 			a.view.Cursor = tea.NewCursor(line[:i].Width(), y)
 		}
 		line.render(&out, a.theme)

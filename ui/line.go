@@ -212,6 +212,9 @@ func (l Line) Wrap(width int) []Line {
 	}
 }
 
+// cursorAt returns the span that the text cursor stands before, or -1.
+func (l Line) cursorAt() int { return slices.IndexFunc(l, func(s span) bool { return s.cursor }) }
+
 func (l Line) first() string {
 	if len(l) == 0 {
 		return ""
