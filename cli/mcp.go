@@ -93,6 +93,9 @@ func (e *env) mcpCall() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			for _, warning := range schema.Check(tool.InputSchema, arguments) {
+				e.note("! " + warning)
+			}
 			result, err := session.Call(ctx, tool.Name, arguments)
 			if err != nil {
 				return err

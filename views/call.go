@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"math"
 	"slices"
 	"strings"
 	"time"
@@ -12,6 +13,7 @@ import (
 	"github.com/kelpie-tui/kelpie/internal/schema"
 	"github.com/kelpie-tui/kelpie/internal/words"
 	"github.com/kelpie-tui/kelpie/ui"
+	"github.com/kelpie-tui/kelpie/ui/form"
 	"github.com/kelpie-tui/kelpie/views/page"
 )
 
@@ -19,8 +21,7 @@ import (
 type callScreen struct {
 	server *toolsScreen
 	tool   *mcp.Tool
-	inputs []*ui.Input // one for each field, or one for the whole object when the form is free
-	field  int
+	form   *form.Form
 
 	allowed bool               // the user has agreed to calls of this tool
 	stop    context.CancelFunc // nil unless a call is under way
@@ -32,14 +33,11 @@ type callScreen struct {
 func (s *toolsScreen) showCall(tool *mcp.Tool) {
 	call := s.calls[tool]
 	if call == nil {
-		call = &callScreen{server: s, tool: tool, allowed: tool.ReadOnly}
-		for _, field := range tool.Input.Fields {
-			call.inputs = append(call.inputs, ui.NewInput(field.Hint()+when(field.Default != "", "; default "+field.Default)))
-		}
-		if tool.Input.Free {
-			call.inputs = append(call.inputs, ui.NewInput("a JSON object"))
-		}
+		call = &callScreen{server: s, tool: tool, form: form.New(s.App, tool.InputSchema), allowed: tool.ReadOnly}
 		doc := s.preamble()
+		if !tool.Input.SaysObject() {
+			page.Caution(&doc, page.OddSchema)
+		}
 		doc.Block(nil, tool.Description, ui.Plain)
 		call.result.Set(doc)
 		s.calls[tool] = call
@@ -50,34 +48,30 @@ func (s *toolsScreen) showCall(tool *mcp.Tool) {
 func (s *callScreen) Close() { s.server.wire.focused = false }
 
 func (s *callScreen) Focused() *ui.Input {
-	if s.server.wire.focused || len(s.inputs) == 0 {
+	if s.server.wire.focused {
 		return nil
 	}
-	return s.inputs[s.field]
+	return s.form.Focused()
 }
 
 // step moves through the fields and then to the wire.
 func (s *callScreen) step(n int) {
-	wire, fields := s.server.wire, max(len(s.inputs), 1)
-	at := s.field
-	if wire.focused {
-		at = fields
+	wire := s.server.wire
+	if !wire.focused {
+		wire.focused = !s.form.Step(n)
+		return
 	}
-	at = (at + n + fields + 1) % (fields + 1)
-	if wire.focused = at == fields; !wire.focused {
-		s.field = at
-	}
+	wire.focused = false
+	s.form.Step(-n * math.MaxInt32) // come in at the other end
 }
 
 func (s *callScreen) Keys() []ui.Binding {
 	wire := s.server.wire
 	return slices.Concat(
-		ui.When(!wire.focused, append([]ui.Binding{
+		ui.When(!wire.focused, slices.Concat([]ui.Binding{
 			{Keys: "enter", Help: "call", Hint: true, WhyNot: cmp.Or(s.server.cannotCall(), when(s.stop != nil, "The tool is still at work; ctrl-g cancels.")), Do: s.ask},
 			{Keys: "ctrl+g", Help: "cancel the call", Hint: true, WhyNot: when(s.stop == nil, "No call is running."), Do: func() { s.stop() }},
-			{Keys: "down", Help: "the field below", Do: func() { s.field = max(min(s.field+1, len(s.inputs)-1), 0) }},
-			{Keys: "up", Help: "the field above", Do: func() { s.field = max(s.field-1, 0) }},
-		}, s.result.PageKeys()...)...),
+		}, s.form.Keys(), s.result.PageKeys())...),
 		wire.keys(s.server.console),
 		[]ui.Binding{
 			{Keys: "tab", Help: "next: field, then the wire", Hint: true, Do: func() { s.step(1) }},
@@ -86,51 +80,51 @@ func (s *callScreen) Keys() []ui.Binding {
 	)
 }
 
-// arguments returns the form as JSON. An empty field is left out, unless it is text that the tool requires.
 func (s *callScreen) arguments() ([]byte, error) {
-	form := s.tool.Input
-	if form.Free {
-		return form.Object([]byte(cmp.Or(s.inputs[0].Value(), "{}")), nil)
+	value, err := s.form.Value()
+	if err == nil {
+		_, err = s.tool.Input.Object(value, nil) // MCP has no way to send anything but an object
 	}
-	var pairs []schema.Pair
-	for i, field := range form.Fields {
-		if text := s.inputs[i].Value(); text != "" || field.Required && field.Type == "string" && field.Choices == nil {
-			pairs = append(pairs, schema.Pair{Name: field.Name, Text: text})
-		}
-	}
-	return form.Object(nil, pairs)
+	return value, err
 }
 
 func (s *callScreen) ask() {
 	c := s.server.console
 	arguments, err := s.arguments()
-	switch {
-	case err != nil:
+	if err != nil {
 		s.outcome = ui.Warn("! not sent")
 		s.result.Set(ui.Doc{{Text: ui.Plain(err.Error() + ".")}})
-	case s.allowed:
-		s.call(arguments)
-	default:
-		var doc ui.Doc
-		page.Caution(&doc, "The server does not mark this tool read-only, so a call may change or destroy something. kelpie asks only this once.")
-		doc.Field("Server", ui.Plain(s.server.workload.Key.String()))
-		doc.Block(ui.Label("Arguments"), string(arguments), ui.Plain)
-		d := &ui.Dialog{Title: title("call", s.tool.Name), Right: ui.Bold(c.cluster.Context), Confirm: "Call"}
-		d.Body.Set(doc)
-		d.OnConfirm = func() {
-			c.Remove(d)
-			s.allowed = true
-			s.call(arguments)
-		}
-		c.Open(d)
+		return
 	}
+	var warnings ui.Doc
+	for _, warning := range schema.Check(s.tool.InputSchema, arguments) {
+		page.Caution(&warnings, warning)
+	}
+	if s.allowed {
+		s.call(arguments, warnings)
+		return
+	}
+	var doc ui.Doc
+	page.Caution(&doc, "The server does not mark this tool read-only, so a call may change or destroy something. kelpie asks only this once.")
+	doc.Field("Server", ui.Plain(s.server.workload.Key.String()))
+	doc.Block(ui.Label("Arguments"), string(arguments), ui.Plain)
+	doc = append(doc, warnings...)
+	d := &ui.Dialog{Title: title("call", s.tool.Name), Right: ui.Bold(c.cluster.Context), Confirm: "Call"}
+	d.Body.Set(doc)
+	d.OnConfirm = func() {
+		c.Remove(d)
+		s.allowed = true
+		s.call(arguments, warnings)
+	}
+	c.Open(d)
 }
 
-func (s *callScreen) call(arguments []byte) {
+// call sends the arguments even if they do not fit: a schema may be wrong, and a server's answer to bad input is worth seeing.
+func (s *callScreen) call(arguments []byte, warnings ui.Doc) {
 	var ctx context.Context
 	ctx, s.stop = context.WithCancel(s.server.lifetime)
 	s.started = time.Now()
-	s.result.Set(nil)
+	s.result.Set(warnings)
 	session, name := s.server.offer.session, s.tool.Name
 	type answer struct {
 		badge ui.Line
@@ -154,35 +148,13 @@ func (s *callScreen) call(arguments []byte) {
 	}, func(a answer, _ error) {
 		s.stop()
 		s.stop, s.outcome = nil, ui.Join(a.badge, ui.Dim("  "+words.Elapsed(time.Since(s.started))))
-		s.result.Set(a.doc)
+		if len(warnings) > 0 {
+			s.outcome = ui.Spaced(2, s.outcome, ui.Warn("! sent with warnings"))
+			a.doc.Heading("THE ARGUMENTS")
+		}
+		s.result.Set(append(a.doc, warnings...))
 		s.result.Top()
 	})
-}
-
-func (s *callScreen) form(width, height int) []ui.Line {
-	fields := s.tool.Input.Fields
-	if s.tool.Input.Free {
-		fields = []schema.Field{{Name: "arguments"}}
-	}
-	if len(fields) == 0 {
-		return []ui.Line{ui.Join(ui.Dim("It takes no arguments. "), ui.Hint("enter", "calls it."))}
-	}
-	labelWidth := 0
-	for _, field := range fields {
-		labelWidth = min(max(labelWidth, ui.Plain(field.Name).Width()+3), width/3)
-	}
-	var lines []ui.Line
-	first := max(s.field-height+2, 0)
-	for i := first; i < len(fields) && (len(lines) < height-1 || i == s.field); i++ {
-		focused := s.Focused() == s.inputs[i]
-		label := ui.Join(map[bool]func(string) ui.Line{true: ui.Title, false: ui.Plain}[focused](fields[i].Name), ui.Warn(when(fields[i].Required, "*")))
-		lines = append(lines, ui.Join(label.Fit(labelWidth-1), ui.Spaces(1), s.inputs[i].View(width-labelWidth, focused)))
-	}
-	about := words.Clip(fields[s.field].Description, 200)
-	if more := len(fields) - len(lines); more > 0 {
-		return append(lines, ui.Ends(width, ui.Dim(about).Clip(width-20), ui.Warn(words.Count(more, "more field"))))
-	}
-	return append(lines, ui.Dim(about))
 }
 
 func (s *callScreen) View(width, height int) []ui.Line {
@@ -193,13 +165,17 @@ func (s *callScreen) View(width, height int) []ui.Line {
 			server.RedrawIn(time.Second)
 			heading = ui.Dim("… running for " + words.Span(time.Since(s.started)))
 		}
-		form := s.form(ui.Inside(width), max((height-3)/2, 2))
-		room := max(height-3-len(form), 1)
+		share := (height - 3) / 2
+		if heading == nil {
+			share = (height - 3) * 3 / 4 // there is no result to make room for yet
+		}
+		fields := s.form.View(ui.Inside(width), max(share, 2), !server.wire.focused)
+		room := max(height-3-len(fields), 1)
 		lines := s.result.View(ui.Inside(width), room)
 		box := ui.Box{
 			Title: ui.Spaced(2, title("call", s.tool.Name), ui.Dim(server.workload.Key.String())), Right: page.Effect(s.tool).Line(),
 			FootRight: s.result.Place(), Tone: frameTone(!server.wire.focused),
 		}
-		return box.Draw(width, ui.Section{Lines: form}, ui.Section{Title: heading, Lines: lines, Height: room})
+		return box.Draw(width, ui.Section{Lines: fields}, ui.Section{Title: heading, Lines: lines, Height: room})
 	})
 }

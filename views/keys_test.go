@@ -10,12 +10,26 @@ import (
 	"github.com/kelpie-tui/kelpie/backend/kube"
 	"github.com/kelpie-tui/kelpie/internal/fixture"
 	"github.com/kelpie-tui/kelpie/ui"
+	"github.com/kelpie-tui/kelpie/ui/form"
 )
 
 // keyTable is a screen's keys in each of its modes.
 type keyTable struct {
 	screen string
 	modes  [][]ui.Binding
+}
+
+// formModes returns a form's keys on each kind of row, and then on raw JSON.
+func formModes(app *ui.App) (modes [][]ui.Binding) {
+	f := form.New(app, []byte(`{"properties":{"text":{"type":"string","default":"x"},"choice":{"type":"boolean"},
+		"list":{"type":"array"},"map":{"type":"object"},"again":{"$ref":"#"}}}`))
+	_ = f.Set([]byte(`{"list":[1]}`))
+	for more := true; more; more = f.Step(1) {
+		modes = append(modes, f.Keys())
+	}
+	keys := f.Keys()
+	keys[slices.IndexFunc(keys, func(b ui.Binding) bool { return b.Keys == "ctrl+p" })].Do()
+	return append(modes, f.Keys())
 }
 
 func keyTables() []keyTable {
@@ -48,7 +62,8 @@ func keyTables() []keyTable {
 		{"A card", [][]ui.Binding{(&cardScreen{console: c, workload: &fleet.Workload{Spec: new(fleet.Spec)}}).Keys()}},
 		{"The inspector for an agent", withWire(&agentScreen{console: c, link: link{wire: wire}})},
 		{"A server's tools", withWire(tools)},
-		{"A tool call", withWire(&callScreen{server: tools})},
+		{"A tool call", withWire(&callScreen{server: tools, form: form.New(c.App, []byte(`{"additionalProperties":false}`))})},
+		{"A form", formModes(c.App)},
 		{"YAML, logs and other text", [][]ui.Binding{(&textScreen{console: c}).Keys()}},
 		{"Dialogs", dialogModes},
 	}

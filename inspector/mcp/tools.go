@@ -23,7 +23,8 @@ const maxPages = 1000
 type Tool struct {
 	Name, Title, Description string
 	ReadOnly, Destructive    bool // as the server claims
-	Input                    schema.Form
+	Input                    *schema.Schema
+	InputSchema              jsontext.Value
 	Raw                      jsontext.Value // the server's own object
 }
 
@@ -58,7 +59,7 @@ func (s *Session) Tools(ctx context.Context) ([]*Tool, error) {
 			tools = append(tools, &Tool{
 				Name: item.Get("name").Str(), Title: cmp.Or(item.Get("title").Str(), hints.Get("title").Str()), Description: item.Get("description").Str(),
 				ReadOnly: hints.Get("readOnlyHint").True(), Destructive: !hints.Get("destructiveHint").Is(jsondoc.Bool) || hints.Get("destructiveHint").True(),
-				Input: schema.Read(item.Get("inputSchema")), Raw: item.JSON(),
+				Input: schema.Read(item.Get("inputSchema")), InputSchema: item.Get("inputSchema").JSON(), Raw: item.JSON(),
 			})
 		}
 		if cursor = page.Get("nextCursor").Str(); cursor == "" {

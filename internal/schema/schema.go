@@ -1,174 +1,229 @@
-// Package schema turns a JSON Schema into fields that a person can fill in, and their text back into JSON.
+// Package schema reads a JSON Schema as fields that a person can fill in, and checks values against it.
+// It reads only the parts that are asked for, and keeps them, so its types are for one goroutine at a time.
 package schema
 
 import (
-	"fmt"
+	"cmp"
 	"slices"
 	"strings"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/kelpie-tui/kelpie/internal/jsondoc"
-	"github.com/kelpie-tui/kelpie/internal/words"
 )
 
-// maxHops ends a chain of references that goes round in a loop.
-const maxHops = 32
+const (
+	// A few lines of references can stand for billions of alternatives. All of a document shares resolveBudget steps.
+	// When they are spent, each schema still gets leastBudget, which is plenty for an ordinary one.
+	resolveBudget, leastBudget = 40_000, 24
+	maxParts                   = 128
+)
 
-// Form is the top-level fields of an object, in the schema's own order.
-type Form struct {
-	Fields []Field
-	Free   bool // the schema takes arguments that it does not list as fields, as a union at the root does
+// Schema is what one value may be, with its references followed and its allOf merged.
+type Schema struct {
+	Type        string // a JSON Schema type; "" for a union, or for any JSON
+	Nullable    bool
+	Description string
+	Format      string
+	Default     *jsondoc.Node
+	Choices     []*jsondoc.Node // of an enum, a const or a boolean
+	Variants    []*Schema       // of a union; none is a union itself, or null
+	Unread      string          // why a part of it could not be read
+
+	doc *document
+	conjunction
+	notes      map[*node]string // the titles of choices
+	label      string
+	properties []property
 }
 
-// Field is one property.
-type Field struct {
-	Name, Description string
-	Type              string // a JSON Schema type, or "" when it may be one of several
-	Required          bool
-	Nullable          bool
-	Default           string
-	Choices           []*jsondoc.Node
+// conjunction is the schemas that all apply to one value, the outermost first.
+type conjunction struct {
+	parts  []*node
+	own    int       // the parts from here on set a variant apart from its siblings
+	unions [][]*node // those of which no option has been taken yet
+	name   string    // of the definition that it refers to
+	unread string
 }
 
-// Read returns the form for a schema. References are followed only inside the schema.
-func Read(root *jsondoc.Node) Form {
-	top, _ := resolve(root, root)
-	required := map[string]bool{}
-	for _, name := range top.Get("required").Items() {
-		required[name.Str()] = true
+// Read returns the schema of a whole document. Without a document, any value fits.
+func Read(root *jsondoc.Node) *Schema {
+	if root == nil {
+		root = new(node)
 	}
-	var form Form
-	for _, property := range top.Get("properties").Members() {
-		if property.Is(jsondoc.Bool) && !property.True() {
-			continue // the schema false: no value fits
+	return newDocument(root).resolve(root)
+}
+
+func (d *document) resolve(sources ...*node) *Schema {
+	if len(sources) == 1 && d.schemas[sources[0]] != nil {
+		return d.schemas[sources[0]]
+	}
+	d.budget = max(d.budget, leastBudget)
+	var c conjunction
+	for _, source := range sources {
+		d.gather(&c, source)
+	}
+	s := d.unite(c, d.alternatives(c))
+	if d.budget < 0 {
+		s = &Schema{doc: d, Unread: "the schema is too involved for a form"}
+	}
+	if len(sources) == 1 {
+		d.schemas[sources[0]] = s
+	}
+	return s
+}
+
+// gather adds a schema and all that it includes.
+func (d *document) gather(c *conjunction, schema *node) {
+	if len(c.parts) == maxParts {
+		d.budget = -1
+	}
+	if d.budget--; d.budget < 0 || slices.Contains(c.parts, schema) {
+		return
+	}
+	c.parts = append(c.parts, schema)
+	if ref := d.get(schema, "$ref"); ref != nil {
+		if target, err := d.follow(ref); err != nil {
+			c.unread = err.Error()
+		} else {
+			c.name = cmp.Or(c.name, target.Name)
+			d.gather(c, target)
 		}
-		target, nullable := resolve(root, property)
-		field := Field{Name: property.Name, Required: required[property.Name], Nullable: nullable, Choices: target.Get("enum").Items()}
-		for _, node := range []*jsondoc.Node{target, property} {
-			if text := node.Get("description").Str(); text != "" {
-				field.Description = text
+	}
+	for _, part := range d.get(schema, "allOf").Items() {
+		if d.gather(c, part); d.budget < 0 {
+			return
+		}
+	}
+	for _, keyword := range []string{"oneOf", "anyOf"} {
+		if options := d.get(schema, keyword).Items(); len(options) > 0 {
+			c.unions = append(c.unions, options)
+		}
+	}
+}
+
+// alternatives returns a schema of one type for each way to take an option from every union.
+func (d *document) alternatives(c conjunction) (all []*Schema) {
+	if len(c.unions) == 0 {
+		return d.byType(c)
+	}
+	for _, option := range c.unions[0] {
+		if d.budget < 0 {
+			return nil
+		}
+		next := conjunction{parts: slices.Clip(c.parts), own: len(c.parts), unions: slices.Clip(c.unions[1:]), unread: c.unread}
+		d.gather(&next, option)
+		all = append(all, d.alternatives(next)...)
+	}
+	return all
+}
+
+var booleans = []*node{{Kind: jsondoc.Bool, Text: "true"}, {Kind: jsondoc.Bool, Text: "false"}}
+
+func (d *document) byType(c conjunction) (all []*Schema) {
+	if d.budget -= len(c.parts); d.budget < 0 || slices.ContainsFunc(c.parts, d.forbids) {
+		return nil
+	}
+	choices := d.choices(c.parts)
+	for _, name := range d.types(c.parts) {
+		if name != "null" && choices != nil && slices.ContainsFunc(all, func(s *Schema) bool { return s.Type != "null" }) {
+			continue // the choices are of all the types
+		}
+		s := d.describe(c)
+		if s.Type, s.Choices = name, choices; len(choices) == 1 && choices[0].Is(jsondoc.Null) {
+			s.Type = "null"
+		} else if name == "boolean" && choices == nil {
+			s.Choices = booleans
+		}
+		all = append(all, s)
+	}
+	return all
+}
+
+func (d *document) describe(c conjunction) *Schema {
+	s := &Schema{doc: d, conjunction: c, Unread: c.unread, Format: d.first(c.parts, "format").Str(), Description: d.first(c.parts, "description").Str()}
+	// Generators write a default of null for every optional field, which says nothing.
+	if value := d.first(c.parts, "default"); !value.Is(jsondoc.Null) {
+		s.Default = value
+	}
+	return s
+}
+
+// choices returns the shortest list of allowed values.
+func (d *document) choices(parts []*node) (choices []*node) {
+	for _, part := range parts {
+		if only := d.get(part, "const"); only != nil {
+			return []*node{only}
+		}
+		if enum := d.get(part, "enum").Items(); len(enum) > 0 && (choices == nil || len(enum) < len(choices)) {
+			choices = enum
+		}
+	}
+	return choices
+}
+
+var typeNames = []string{"string", "integer", "number", "boolean", "array", "object", "null"}
+
+// types returns the types that every part allows. Where none names any, the keywords may give it away.
+func (d *document) types(parts []*node) []string {
+	var common []string
+	for _, part := range parts {
+		var named []string
+		list := oneOrMany(d.get(part, "type"))
+		for _, n := range list[:min(len(list), len(typeNames))] {
+			name := n.Str()
+			if name == "number" && slices.Contains(common, "integer") {
+				name = "integer"
 			}
-			if value := node.Get("default"); !value.Is(jsondoc.Null) {
-				field.Default = value.Display()
+			allowed := common == nil || slices.Contains(common, name) || name == "integer" && slices.Contains(common, "number")
+			if allowed && slices.Contains(typeNames, name) && !slices.Contains(named, name) {
+				named = append(named, name)
 			}
 		}
-		field.readType(target)
-		form.Fields = append(form.Fields, field)
+		if named != nil {
+			common = named
+		} else if common != nil && len(list) > 0 {
+			return nil
+		}
 	}
-	extra := top.Get("additionalProperties")
-	form.Free = len(form.Fields) == 0 && (extra.True() || extra.Is(jsondoc.Object) || top.Get("anyOf") != nil || top.Get("oneOf") != nil || top.Get("allOf") != nil)
-	return form
+	switch has := func(keyword string) bool { return d.first(parts, keyword) != nil }; {
+	case common != nil && d.first(parts, "nullable").True(): // OpenAPI's spelling
+		return append(common, "null")
+	case common != nil:
+		return common
+	case has("properties"), has("additionalProperties"), has("patternProperties"), has("required"):
+		return []string{"object"}
+	case has("items"), has("prefixItems"):
+		return []string{"array"}
+	}
+	return []string{""}
 }
 
-func (f *Field) readType(target *jsondoc.Node) {
-	f.Type = target.Get("type").Str()
-	types := slices.DeleteFunc(slices.Clone(target.Get("type").Items()), func(n *jsondoc.Node) bool { return n.Str() == "null" })
-	if f.Nullable = f.Nullable || len(types) < len(target.Get("type").Items()); len(types) == 1 {
-		f.Type = types[0].Str()
+// unite makes one schema of the alternatives. Null is no variant, and a union of constants is one list of choices.
+func (d *document) unite(c conjunction, all []*Schema) *Schema {
+	count := len(all)
+	all = slices.DeleteFunc(all, func(s *Schema) bool { return s.Type == "null" })
+	var s *Schema
+	if len(all) == 1 {
+		s = all[0]
+	} else {
+		s = d.describe(c)
 	}
-}
-
-// resolve looks through references and through wrappers of a single schema, such as anyOf [T, null].
-func resolve(root, node *jsondoc.Node) (target *jsondoc.Node, nullable bool) {
-	for range maxHops {
-		if pointer, local := strings.CutPrefix(node.Get("$ref").Str(), "#"); local {
-			node = root
-			for token := range jsontext.Pointer(pointer).Tokens() {
-				node = node.Get(token)
+	switch s.Nullable = len(all) < count; {
+	case len(all) == 0 && s.Nullable:
+		s.Choices = []*node{{}}
+	case len(all) <= 1:
+	case slices.ContainsFunc(all, func(v *Schema) bool { return v.Choices == nil }):
+		s.Variants = all
+	default:
+		s.notes = map[*node]string{}
+		for _, v := range all {
+			if d.budget -= len(v.Choices) / 16; d.budget < 0 {
+				break
 			}
-			continue
-		}
-		options := slices.Concat(node.Get("anyOf").Items(), node.Get("oneOf").Items(), node.Get("allOf").Items())
-		count := len(options)
-		if options = slices.DeleteFunc(options, func(n *jsondoc.Node) bool { return n.Get("type").Str() == "null" }); len(options) != 1 || node.Get("properties") != nil {
-			return node, nullable
-		}
-		node, nullable = options[0], nullable || count > 1
-	}
-	return nil, nullable
-}
-
-// Hint says what to type in the field.
-func (f Field) Hint() string {
-	if len(f.Choices) == 0 {
-		return map[string]string{
-			"string": "text", "integer": "a whole number", "number": "a number", "boolean": "true or false", "array": "a JSON list", "object": "a JSON object", "": "JSON or text",
-		}[f.Type]
-	}
-	var choices []string
-	for _, choice := range f.Choices {
-		choices = append(choices, choice.Display())
-	}
-	return "one of " + words.Clip(strings.Join(choices, ", "), 120)
-}
-
-// Value reads text as the field's type asks. Digits stay as they were typed.
-func (f Field) Value(text string) (*jsondoc.Node, error) {
-	for _, choice := range f.Choices {
-		if choice.Display() == text {
-			return new(*choice), nil
+			s.Choices = append(s.Choices, v.Choices...)
+			if own := v.parts[v.own:]; len(v.Choices) == 1 {
+				s.notes[v.Choices[0]] = strings.TrimSpace(cmp.Or(d.first(own, "title"), d.first(own, "description")).Str())
+			}
 		}
 	}
-	value, err := jsondoc.Parse([]byte(text))
-	kinds := map[string]jsondoc.Kind{"integer": jsondoc.Number, "number": jsondoc.Number, "boolean": jsondoc.Bool, "array": jsondoc.Array, "object": jsondoc.Object}
-	switch want, typed := kinds[f.Type]; {
-	case f.Type == "string", !typed && err != nil:
-		return &jsondoc.Node{Kind: jsondoc.String, Text: text}, nil
-	case !typed, err == nil && f.Nullable && value.Kind == jsondoc.Null:
-		return value, nil
-	case err != nil || value.Kind != want || f.Type == "integer" && !whole(value.Text):
-		return nil, fmt.Errorf("%s must be %s, not %q", f.Name, f.Hint(), words.Clip(text, 60))
-	}
-	return value, nil
-}
-
-func whole(number string) bool {
-	digits, fraction, _ := strings.Cut(number, ".")
-	return !strings.ContainsAny(digits, "eE") && strings.Trim(fraction, "0") == ""
-}
-
-// Pair is the text that a person gave for one field.
-type Pair struct{ Name, Text string }
-
-// Object returns the JSON object that has base's members, which may be nil, and then the pairs.
-func (form Form) Object(base []byte, pairs []Pair) ([]byte, error) {
-	object := &jsondoc.Node{Kind: jsondoc.Object}
-	if base != nil {
-		var err error
-		if object, err = jsondoc.Parse(base); err != nil {
-			return nil, fmt.Errorf("the arguments are %w", err)
-		} else if object.Kind != jsondoc.Object {
-			return nil, fmt.Errorf("the arguments are %s; they must be a JSON object", object.Kind)
-		}
-	}
-	for _, pair := range pairs {
-		field := Field{Name: pair.Name}
-		if i := slices.IndexFunc(form.Fields, func(f Field) bool { return f.Name == pair.Name }); i >= 0 {
-			field = form.Fields[i]
-		} else if len(form.Fields) > 0 {
-			return nil, fmt.Errorf("there is no argument named %s; the tool takes %s", pair.Name, form.Synopsis())
-		}
-		value, err := field.Value(pair.Text)
-		if err != nil {
-			return nil, err
-		}
-		value.Name = pair.Name
-		object.Children = append(slices.DeleteFunc(object.Children, func(n *jsondoc.Node) bool { return n.Name == pair.Name }), value)
-	}
-	return object.JSON(), nil
-}
-
-// Synopsis lists the fields, the optional ones in brackets.
-func (form Form) Synopsis() string {
-	if form.Free {
-		return "{…}"
-	}
-	names := make([]string, len(form.Fields))
-	for i, field := range form.Fields {
-		if names[i] = field.Name; !field.Required {
-			names[i] = "[" + field.Name + "]"
-		}
-	}
-	return strings.Join(names, " ")
+	return s
 }

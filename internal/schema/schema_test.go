@@ -21,6 +21,11 @@ func TestTextGetsTheSchemasType(t *testing.T) {
 		{"08-no-arguments", "", `{}`},
 		{"09-boolean-subschema", `job=j1 payload=[1,"two"]`, `{"job":"j1","payload":[1,"two"]}`},
 		{"09-boolean-subschema", "retired=1", "no argument named retired"},
+		{"06-tagged-union", "to=5", `{"to":"5"}`},
+		{"06-tagged-union", `to=["a"]`, `{"to":["a"]}`},
+		{"06-tagged-union", "source=x", "source must be a JSON object"},
+		{"10-root-union", "slug=12 id=12", `{"slug":"12","id":12}`},
+		{"10-root-union", "id=x", "id must be a whole number"},
 		{"10-root-union", "slug=north-gate", `{"slug":"north-gate"}`},
 	} {
 		root, err := jsondoc.Parse(fixture.Read(t, "schemas/"+c[0]+".json"))
@@ -34,15 +39,15 @@ func TestTextGetsTheSchemasType(t *testing.T) {
 		}
 		form := Read(root)
 		got, err := form.Object(nil, pairs)
-		if string(got) != c[2] && (err == nil || !strings.Contains(err.Error(), c[2])) || form.Free != (c[0] == "10-root-union") {
-			t.Errorf("%s with %s: got %s, %v, free %t; want %s", c[0], c[1], got, err, form.Free, c[2])
+		if string(got) != c[2] && (err == nil || !strings.Contains(err.Error(), c[2])) {
+			t.Errorf("%s with %s: got %s, %v; want %s", c[0], c[1], got, err, c[2])
 		}
 	}
 }
 
 func TestAReferenceToItselfEnds(t *testing.T) {
 	root, _ := jsondoc.Parse([]byte(`{"properties":{"a":{"$ref":"#/properties/a"},"b":{"$ref":"https://example.com/b"}}}`))
-	if fields := Read(root).Fields; len(fields) != 2 || fields[0].Type != "" || fields[1].Type != "" {
+	if fields := NewValue(Read(root)).Children(); len(fields) != 2 || !fields[0].IsJSON() || !strings.Contains(fields[1].Schema().Unread, "does not fetch") {
 		t.Errorf("got %+v", fields)
 	}
 }
