@@ -6,7 +6,7 @@ BUILD := -ldflags '-s -w -X github.com/kelpie-tui/kelpie/internal/version.stampe
 # For example -race, or -run TestQuarantine.
 TESTFLAGS ?=
 
-.PHONY: build install demo sandbox test test-node lint screenshots docs bench bin/sandbox
+.PHONY: build install demo sandbox test test-node peers lint screenshots docs bench bin/sandbox
 
 build:
 	CGO_ENABLED=0 go build $(BUILD) -o bin/kelpie .
@@ -26,6 +26,10 @@ sandbox: build bin/sandbox
 # One package at a time: several start an API server, and the first may have to fetch it.
 test:
 	go test -p 1 -parallel 4 -timeout 20m $(TESTFLAGS) ./...
+
+# The JavaScript SDKs, whose tests are skipped without them. It needs Node.js 20 or later.
+peers:
+	cd e2e/js && npm install --no-package-lock --no-audit --no-fund --ignore-scripts
 
 # Real pods and real packets. It needs root, and ../shared/node-run.
 test-node: build
@@ -51,6 +55,7 @@ screenshots:
 	done
 
 bench:
-	go test -p 1 -run '^$$' -bench . ./card ./ui
+	go test -p 1 -run '^$$' -bench . ./card ./ui/... ./internal/schema ./views
+	go test -run '^$$' -bench 'Send|Stream' -benchtime 20x ./e2e
 	go test -run '^$$' -bench Quarantine -benchtime 10x ./e2e
 	go test -run '^$$' -bench Sweep -benchtime 5x ./e2e

@@ -76,6 +76,15 @@ func (r *reader) lintAddresses() {
 	}
 }
 
+// AddressProblems returns the problems with the card's addresses.
+func (c *Card) AddressProblems() []Problem {
+	fields := map[string]bool{}
+	for _, i := range c.Interfaces {
+		fields[i.field] = true
+	}
+	return slices.DeleteFunc(slices.Clone(c.Problems), func(p Problem) bool { return !fields[p.Field] })
+}
+
 func unspecified(host string) bool {
 	ip, err := netip.ParseAddr(host)
 	return err == nil && ip.IsUnspecified()

@@ -28,7 +28,8 @@ type cardOutput struct {
 }
 
 func (e *env) card() *cobra.Command {
-	var stored, diff bool
+	var stored, diff, extended bool
+	var talk talkFlags
 	cmd := &cobra.Command{
 		Use: "card TARGET|FILE|-", Short: "Show an agent's card, and what is wrong with it", Args: takes(1, 1),
 		Long:    "Show the card that an agent serves, and what is wrong with it. It exits 1 only if the card is not JSON.",
@@ -36,12 +37,20 @@ func (e *env) card() *cobra.Command {
 	}
 	cmd.Flags().BoolVar(&stored, "stored", false, "show the operator's copy, without calling the agent")
 	cmd.Flags().BoolVar(&diff, "diff", false, "show how the served card differs from the operator's copy")
-	cmd.MarkFlagsMutuallyExclusive("stored", "diff")
+	cmd.Flags().BoolVar(&extended, "extended", false, "show the card that the agent gives to callers whom it knows")
+	cmd.MarkFlagsMutuallyExclusive("stored", "diff", "extended")
+	talk.choiceFlags.add(cmd)
 	e.headerFlag(cmd)
 	e.trustFlags(cmd)
 	return waits(cmd, 30*time.Second, func(ctx context.Context, args []string) (err error) {
 		var out cardOutput
 		switch {
+		case extended:
+			err = e.talk(ctx, args[0], &talk, func(a *agent) (err error) {
+				out.Source = "its extended card, by " + a.target.Via()
+				out.Card, err = a.ExtendedCard(ctx)
+				return err
+			})
 		case !e.isLoose(args[0]):
 			out, err = e.workloadCard(ctx, args[0], stored, diff)
 		case stored || diff:

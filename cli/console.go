@@ -1,12 +1,14 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"strings"
 
 	"github.com/spf13/cobra"
 
+	"github.com/kelpie-tui/kelpie/backend/fleet"
 	"github.com/kelpie-tui/kelpie/backend/quarantine"
 	"github.com/kelpie-tui/kelpie/views"
 )
@@ -29,21 +31,27 @@ func (e *env) console() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			_, canRead := terminalWidth(e.stdin)
-			if _, canDraw := terminalWidth(e.stdout); !canRead || !canDraw {
-				return errors.New("the console needs a terminal; in a script or a pipe, use `kelpie get all` or another command from `kelpie --help`")
-			}
-			if err := cluster.SignIn(cmd.Context()); err != nil {
-				return err
-			}
-			options.Target.ReadOnly = e.kube.ReadOnly
-			return views.Run(cmd.Context(), cluster, options, e.note)
+			return e.openConsole(cmd.Context(), cluster, options)
 		},
 	}
 	cmd.Flags().StringVarP(&options.View, "command", "c", "agents", "the `view` to open: "+strings.Join(views.Views(), ", "))
 	probeImageFlag(cmd, &options.ProbeImage)
 	e.trustFlags(cmd)
 	return cmd
+}
+
+func (e *env) openConsole(ctx context.Context, cluster fleet.Cluster, options views.Options) error {
+	_, canRead := terminalWidth(e.stdin)
+	if _, canDraw := terminalWidth(e.stdout); !canRead || !canDraw {
+		return errors.New("the console needs a terminal; in a script or a pipe, use `kelpie get all`, `kelpie send` or another command from `kelpie --help`")
+	}
+	if cluster.Client != nil {
+		if err := cluster.SignIn(ctx); err != nil {
+			return err
+		}
+	}
+	options.Target.ReadOnly = e.kube.ReadOnly
+	return views.Run(ctx, cluster, options, e.note)
 }
 
 func probeImageFlag(cmd *cobra.Command, image *string) {

@@ -12,9 +12,9 @@ import (
 
 	"github.com/charmbracelet/colorprofile"
 	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 	"golang.org/x/term"
 
+	"github.com/kelpie-tui/kelpie/inspector/wire"
 	"github.com/kelpie-tui/kelpie/internal/jsondoc"
 	"github.com/kelpie-tui/kelpie/internal/safetext"
 	"github.com/kelpie-tui/kelpie/themes"
@@ -47,22 +47,26 @@ func (e *env) print(value any, asText func()) error {
 	return nil
 }
 
-func (e *env) encode(value any) error { return e.encodeWith(value, jsontext.WithIndent("  ")) }
+func (e *env) encode(value any) error { return e.encodeWith(value, true) }
 
 // stream writes one of a series of values: a line of JSON, or a document of YAML.
 func (e *env) stream(value any) error {
 	if e.format == asYAML {
 		e.say("---")
 	}
-	return e.encodeWith(value)
+	return e.encodeWith(value, false)
 }
 
-func (e *env) encodeWith(value any, options ...json.Options) error {
-	data, err := json.Marshal(value, append(options, jsontext.AllowInvalidUTF8(true), jsontext.AllowDuplicateNames(true), json.Deterministic(true))...)
+func (e *env) encodeWith(value any, indent bool) error {
+	data, err := json.Marshal(value, wire.Lenient, json.Deterministic(true))
 	if err != nil {
 		return err
 	}
-	out := safetext.JSON(string(data)) + "\n"
+	out := string(data)
+	if indent {
+		out = jsondoc.Indent(data)
+	}
+	out = safetext.JSON(out) + "\n"
 	if e.format == asYAML {
 		document, err := jsondoc.Parse(data)
 		if err != nil {
@@ -77,8 +81,26 @@ func (e *env) encodeWith(value any, options ...json.Options) error {
 }
 
 // say writes a result to stdout, and note writes progress to stderr.
-func (e *env) say(text string)  { fmt.Fprintln(e.stdout, safetext.Text(text)) }
-func (e *env) note(text string) { fmt.Fprintln(e.stderr, safetext.Text(text)) }
+func (e *env) say(text string) { e.write(text + "\n") }
+
+func (e *env) note(text string) {
+	if _, shared := terminalWidth(e.stdout); shared {
+		e.endLine()
+	}
+	fmt.Fprintln(e.stderr, safetext.Text(text))
+}
+
+// write is say for a piece of a line.
+func (e *env) write(text string) {
+	e.midLine.Store(!strings.HasSuffix(text, "\n"))
+	fmt.Fprint(e.stdout, safetext.Text(text))
+}
+
+func (e *env) endLine() {
+	if e.midLine.Swap(false) {
+		fmt.Fprintln(e.stdout)
+	}
+}
 
 func terminalWidth(stream any) (width int, ok bool) {
 	file, ok := stream.(*os.File)

@@ -10,6 +10,7 @@ import (
 	"os/signal"
 	"slices"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -17,6 +18,8 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/kelpie-tui/kelpie/backend/kube"
+	"github.com/kelpie-tui/kelpie/inspector/auth"
+	"github.com/kelpie-tui/kelpie/inspector/wire"
 	"github.com/kelpie-tui/kelpie/internal/config"
 	"github.com/kelpie-tui/kelpie/internal/safetext"
 	"github.com/kelpie-tui/kelpie/internal/version"
@@ -39,6 +42,7 @@ var errUnanswered = errors.New("part of the answer is missing")
 type env struct {
 	stdin          io.Reader
 	stdout, stderr io.Writer
+	midLine        atomic.Bool // a streamed answer has not ended its line
 
 	kube       kube.Options
 	configPath string
@@ -67,6 +71,7 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	case errors.Is(err, context.Canceled):
 		err = errors.New("interrupted")
 	}
+	err = withAdvice(err)
 	fmt.Fprintln(stderr, "kelpie:", strings.TrimSpace(safetext.Text(err.Error())))
 	if e.formatFrom(args); e.format != text {
 		_ = e.encode(struct {
@@ -74,6 +79,16 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 		}{err.Error()})
 	}
 	return exitNoAnswer
+}
+
+// withAdvice adds what only a command can be told to do.
+func withAdvice(err error) error {
+	if errors.Is(err, wire.ErrTimeout) {
+		return fmt.Errorf("%w; allow longer with --timeout", err)
+	} else if refused, ok := errors.AsType[*wire.HTTPError](err); ok && strings.HasSuffix(refused.Error(), auth.NoToken) {
+		return fmt.Errorf("%w; give one with -H 'Authorization: Bearer …'", err)
+	}
+	return err
 }
 
 // formatFrom finds -o when the mistake came before the flags were read.
@@ -110,7 +125,7 @@ Exit codes: 0 yes; 1 no (not verified, task failed, tool error, quarantine leaks
 	flags.StringVar(&e.configPath, "config", "", "kelpie's config `file` (default ~/.config/kelpie/config.yaml)")
 	flags.VarP(&e.format, "output", "o", "json or yaml, in place of text")
 
-	root.AddCommand(e.get(), e.card(), e.verify(), e.resync(), e.send(), e.mcp(), e.network(), e.quarantine(), e.release(), e.prove(), e.evidence(), e.version())
+	root.AddCommand(e.get(), e.card(), e.verify(), e.resync(), e.inspect(), e.send(), e.task(), e.history(), e.run(), e.mcp(), e.network(), e.quarantine(), e.release(), e.prove(), e.evidence(), e.version())
 	return root
 }
 

@@ -1,135 +1,148 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
-	"github.com/go-json-experiment/json/jsontext"
 	"github.com/spf13/cobra"
 
-	"github.com/kelpie-tui/kelpie/backend/fleet"
-	"github.com/kelpie-tui/kelpie/card"
 	"github.com/kelpie-tui/kelpie/inspector/a2a"
+	"github.com/kelpie-tui/kelpie/inspector/history"
+	"github.com/kelpie-tui/kelpie/inspector/saved"
 	"github.com/kelpie-tui/kelpie/inspector/wire"
-	"github.com/kelpie-tui/kelpie/internal/jsondoc"
-	"github.com/kelpie-tui/kelpie/internal/words"
-	"github.com/kelpie-tui/kelpie/views/page"
 )
 
-type taskOutput struct {
-	State     a2a.State        `json:"state"`
-	TaskID    string           `json:"taskId"`
-	ContextID string           `json:"contextId"`
-	Dialect   card.Dialect     `json:"dialect"`
-	Text      string           `json:"text"`
-	Data      []jsontext.Value `json:"data"`
-	Artifacts []artifactOutput `json:"artifacts"`
-	Refusal   *a2a.Refusal     `json:"refusal"`
-	Detail    string           `json:"detail,omitempty"` // why it was interrupted
+// messageFlags are the composer for a script.
+type messageFlags struct {
+	a2a.Message
+	data, files []string
+	metadata    string
+	resume      bool
 }
 
-type artifactOutput struct {
-	ID    string     `json:"artifactId"`
-	Name  string     `json:"name"`
-	Parts []a2a.Part `json:"parts"`
+func (f *messageFlags) add(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.StringVar(&f.Text, "text", "", "the `TEXT`, for one that starts with a dash")
+	flags.StringArrayVar(&f.data, "data", nil, "a data part: `JSON`, @FILE, or - for stdin")
+	flags.StringArrayVar(&f.files, "file", nil, "a file to send: its `PATH`, or a URL for the agent to fetch")
+	flags.StringVar(&f.metadata, "metadata", "", "the message's metadata: a `JSON` object, or @FILE")
+	flags.StringVar(&f.Skill, "skill", "", "check the data and the reply against the schemas of the skill with this `ID`")
+	flags.StringVar(&f.TaskID, "task", "", "the `ID` of a task that asked for input")
+	flags.StringVar(&f.ContextID, "context-id", "", "the `ID` of a conversation to go on with")
+	flags.BoolVar(&f.resume, "continue", false, "go on with the last conversation in the target's history")
+	flags.BoolVar(&f.NoWait, "no-wait", false, "return as soon as the agent has taken the task")
+	cmd.MarkFlagsMutuallyExclusive("continue", "task")
+	cmd.MarkFlagsMutuallyExclusive("continue", "context-id")
+}
+
+func (f *messageFlags) read(e *env, args []string) (m a2a.Message, err error) {
+	m = f.Message
+	text := strings.Join(args, " ")
+	if inputs := slices.Concat([]string{text, f.metadata}, f.data); len(slices.DeleteFunc(inputs, func(s string) bool { return s != "-" && s != "@-" })) > 1 {
+		return m, errors.New("only one of the text, the data and the metadata can come from stdin")
+	} else if text != "" && m.Text != "" {
+		return m, errors.New("give the text once: as an argument, or with --text")
+	} else if text == "-" {
+		input, err := e.input("-", wire.MaxReply)
+		if err != nil {
+			return m, err
+		}
+		text = strings.TrimRight(strings.ReplaceAll(string(input), "\r\n", "\n"), "\n")
+	}
+	m.Text += text
+	for _, argument := range f.data {
+		data, err := e.jsonArgument(argument)
+		if err != nil {
+			return m, err
+		}
+		if data, err = a2a.ParseData(data); err != nil {
+			return m, fmt.Errorf("--data is %w", err)
+		}
+		m.Data = append(m.Data, data)
+	}
+	if f.metadata != "" {
+		if m.Metadata, err = e.jsonArgument(f.metadata); err != nil {
+			return m, err
+		}
+		if m.Metadata, err = a2a.ParseMetadata(m.Metadata); err != nil {
+			return m, fmt.Errorf("--metadata is %w", err)
+		}
+	}
+	if err = m.Attach(f.files...); err == nil && m.Empty() {
+		err = errors.New("there is nothing to send: give a TEXT, --data or --file")
+	}
+	return m, err
+}
+
+// goOn finds in the history the conversation that a message belongs to.
+func (f *messageFlags) goOn(m *a2a.Message, records []history.Record) error {
+	for _, r := range slices.Backward(records) {
+		switch {
+		case f.resume && r.Action == a2a.Send && r.ContextID+r.TaskID != "":
+			m.After(a2a.Task{State: r.State, ID: r.TaskID, ContextID: r.ContextID})
+			return nil
+		case m.TaskID != "" && r.TaskID == m.TaskID:
+			m.ContextID, m.Credential = cmp.Or(m.ContextID, r.ContextID), r.State == a2a.AuthRequired
+			return nil
+		}
+	}
+	if f.resume {
+		return errors.New("its history has no conversation to go on with")
+	}
+	return nil
 }
 
 func (e *env) send() *cobra.Command {
-	var message a2a.Message
-	var data, dialect string
+	var message messageFlags
+	var reply replyFlags
+	var name, path string
 	cmd := &cobra.Command{
-		Use: "send TARGET [TEXT|-]", Short: "Send a task to an agent, and print its answer", Args: takes(1, -1),
-		Long:    "Send a task to an agent, and print its answer. It exits 0 if the task completed or asks for input, and 1 if it ended any other way.",
-		Example: "  kelpie send team1/weather 'Will it rain in Lisbon?'\n  kelpie send http://localhost:8000 --data '{\"city\": \"Lisbon\"}' -o json",
+		Use: "send TARGET [TEXT|-]", Short: "Send a task to an agent, and print its answer as it arrives", Args: takes(1, -1),
+		Long: "Send a task to an agent, and print its answer as it arrives. It exits 0 if the task completed or asks for input, and 1 if it ended any other way.",
+		Example: "  kelpie send team1/weather 'Will it rain in Lisbon?'\n  kelpie send team2/credit-check --data '{\"company\": \"Acme\"}' -o json\n" +
+			"  kelpie send team1/weather 'Rain in Oslo?' --save 'rain in Oslo'",
 	}
-	cmd.Flags().StringVar(&data, "data", "", "a data part: `JSON`, @FILE, or - for stdin")
-	cmd.Flags().StringVar(&message.TaskID, "task", "", "the `ID` of a task that asked for input")
-	cmd.Flags().StringVar(&message.ContextID, "context-id", "", "the `ID` of a conversation to go on with")
-	cmd.Flags().StringVar(&dialect, "dialect", "", "speak only this `version` of A2A: 1.0, 0.3 or 0.2 (default: the card's)")
-	e.headerFlag(cmd)
-	return waits(cmd, 5*time.Minute, func(ctx context.Context, args []string) (err error) {
-		if message.Text = strings.Join(args[1:], " "); message.Text == "-" {
-			text, err := e.input("-", wire.MaxReply)
-			if err != nil {
+	message.add(cmd)
+	reply.add(e, cmd)
+	cmd.Flags().StringVar(&name, "save", "", "save the request under this `name`, for kelpie run")
+	cmd.Flags().StringVar(&path, "save-to", saved.DefaultPath, "the `file` that --save adds to")
+	return waits(cmd, 5*time.Minute, func(ctx context.Context, args []string) error {
+		m, err := message.read(e, args[1:])
+		if err != nil {
+			return err
+		}
+		if name != "" {
+			if err := saved.CanAdd(path, name); err != nil {
 				return err
 			}
-			message.Text = strings.TrimRight(strings.ReplaceAll(string(text), "\r\n", "\n"), "\n")
 		}
-		if message.Data, err = e.jsonArgument(data); err != nil {
-			return err
-		}
-		if message.Data == nil && message.Text == "" {
-			return usage(cmd, errors.New("there is nothing to send: give a TEXT or --data"))
-		}
-		if _, err := jsondoc.Parse(message.Data); message.Data != nil && err != nil {
-			return fmt.Errorf("--data is %w", err)
-		}
-		agent, err := e.reach(ctx, args[0], fleet.Agent)
-		if err != nil {
-			return err
-		}
-		defer agent.Close()
-		client, err := a2a.Connect(ctx, agent.Client, card.Dialect(dialect))
-		if err != nil {
-			return fmt.Errorf("%s: %w", agent.Name, err)
-		}
-		task, err := e.await(client.Send(ctx, message), agent.Log)
-		if task.State == "" {
-			return fmt.Errorf("%s: %w", agent.Name, err)
-		}
-		return e.printTask(task, err)
+		return e.talk(ctx, args[0], &reply.talkFlags, func(a *agent) error {
+			var records []history.Record
+			if message.resume || m.TaskID+m.ContextID != "" {
+				records = e.records(a.history)
+			}
+			if err := message.goOn(&m, records); err != nil {
+				return err
+			}
+			turn, p, err := e.follow(a, &reply, func() *a2a.Turn { return a.Send(ctx, m) })
+			if name != "" && err == nil {
+				if err := saved.Add(path, name, a.target.Name, history.Conversation(records, history.Of(a.Client, turn))); err != nil {
+					e.note("kelpie: " + err.Error())
+					return errUnanswered
+				}
+				e.note(fmt.Sprintf("Saved as %q in %s", name, path))
+			}
+			return answer(goesWell(p.State), err)
+		})
 	})
 }
 
-// await reports each state on stderr until the turn ends.
-func (e *env) await(turn *a2a.Turn, log *wire.Log) (a2a.Task, error) {
-	for told, done := 0, false; ; {
-		select {
-		case <-log.Changed():
-		case <-turn.Done():
-			done = true
-		}
-		task, err := turn.Task()
-		for ; told < len(task.Timeline) && (done || task.Timeline[told].State.Underway()); told++ {
-			moment := task.Timeline[told]
-			e.note(fmt.Sprintf("%6s  %s", words.Elapsed(moment.After), moment.State))
-		}
-		if done {
-			return task, err
-		}
-	}
-}
-
-func (e *env) printTask(task a2a.Task, cut error) error {
-	out := taskOutput{State: task.State, TaskID: task.ID, ContextID: task.ContextID, Dialect: task.Dialect, Refusal: task.Refusal()}
-	var texts []string
-	parts := task.Parts()
-	for _, part := range parts {
-		if part.Data != nil {
-			out.Data = append(out.Data, part.Data)
-		} else if part.File == nil {
-			texts = append(texts, part.Text)
-		}
-	}
-	out.Text = strings.Join(texts, "\n")
-	for _, artifact := range task.Artifacts {
-		out.Artifacts = append(out.Artifacts, artifactOutput{artifact.ID, artifact.Name, artifact.Joined()})
-	}
-	if cut != nil {
-		out.Detail = cut.Error()
-	}
-	err := e.print(out, func() {
-		for _, part := range parts {
-			e.say(page.PartText(part))
-		}
-	})
-	if cut != nil {
-		e.note(words.Sentence(cut.Error()))
-	} else if task.State.Waiting() {
-		e.note("To reply, send again with " + words.Command("--task", task.ID))
-	}
-	return answer(task.State == a2a.Completed || task.State == a2a.InputRequired, err)
+// goesWell reports whether a task has done, or may yet do, what it was asked.
+func goesWell(state a2a.State) bool {
+	return state == a2a.Completed || state == a2a.InputRequired || state.Underway()
 }

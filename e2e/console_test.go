@@ -62,11 +62,11 @@ func TestTheWholeJobByKeys(t *testing.T) {
 func TestTheDemoAtStartUp(t *testing.T) {
 	t.Parallel()
 	term := demo(t).open(140, 40, "-n", "team1,team2,legacy", "-c", "all")
-	term.sees("ALL [19]", "13 agents 6 tools", "× 2 failed").row(`▌ team2 +invoice-reader.*\n.*refunds.*× failed +× foreign`)
+	term.sees("ALL [22]", "16 agents 6 tools", "× 2 failed").row(`▌ team2 +invoice-reader.*\n.*refunds.*× failed +× foreign`)
 	term.press("j").sees("signed by service account team2/billing", "The operator calls it verified")
 	term.row(`research.*! verified \(operator\)`).row(`scheduler +agent +0/1 +\? sync failed`).row(`faq.*\? not checked`).row(`mail-triage.*○ unsigned`)
 
-	term.press("v").sees("Checked 13 agents", "× 3 failed", "! 1 partial", "? 2 unreachable")
+	term.press("v").sees("Checked 16 agents", "× 3 failed", "! 1 partial", "? 2 unreachable")
 	term.row(`support-chat.*× failed`).row(`translator.*! partial`).row(`weather.*✓ verified +✓`).row(`▌ team2 +refunds`)
 	term.press("f").sees("SIGNATURE MISMATCH 2 cards", "ANOTHER WORKLOAD'S SIGNATURE 1 card", "same image for").press("esc")
 	term.press("ctrl-z").sees("faults only", "ALL [5]").press("ctrl-z")
@@ -85,7 +85,7 @@ func TestTheDemoAtStartUp(t *testing.T) {
 func TestAConversation(t *testing.T) {
 	t.Parallel()
 	s := demo(t).own(sandbox.Workload{Name: "planner", Agent: peers.TripPlanner()})
-	term := s.open(120, 36).row(`▌.*planner`).press("i").sees("A2A 0.3, streaming")
+	term := s.open(120, 36).row(`▌.*planner`).press("i").sees("A2A 0.3 JSON-RPC")
 	term.press("up", "enter").sees("● input-required", "When would you like to leave?", "reply to task")
 	term.press("esc").sees("AGENTS").press("i").sees("reply to task").press("Friday", "enter").sees("Porto, leaving Friday")
 	term.press("tab", "g", "j", "j", "enter").sees("POST /", "Content-Type: application/json", `"method": "message/stream"`)
@@ -238,9 +238,9 @@ func TestADefaultInstallIsSaidOnce(t *testing.T) {
 func TestAnEmptyNamespaceSaysWhereTheAgentsAre(t *testing.T) {
 	t.Parallel()
 	s := demo(t)
-	s.run(0, "get", "agents", "-n", "default").says("no agents in namespace default", "team1 (7)")
+	s.run(0, "get", "agents", "-n", "default").says("no agents in namespace default", "team1 (8)")
 	s.expect(s.json(0, "get", "tools", "-n", "default"), "", "[]")
-	term := s.open(80, 24, "-n", "default").sees("There are no agents in namespace default. They are in", "team1 (7)")
+	term := s.open(80, 24, "-n", "default").sees("There are no agents in namespace default. They are in", "team1 (8)")
 	term.press("0").sees("› all namespaces", "team2", "AGENTS [", "● live").press(":ns leg", "tab", "enter").sees("› legacy", "AGENTS [1]")
 	term.press(":bogus", "enter").sees(`There is no view named "bogus"`).press(":ns Bad_Name", "enter").sees("cannot be a namespace")
 }

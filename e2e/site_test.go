@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -25,6 +26,8 @@ type site struct {
 	t          testing.TB
 	kubeconfig string
 	namespace  string
+	dir        string // where commands run, and keep their history
+	env        []string
 }
 
 var namespaces atomic.Int64
@@ -52,6 +55,27 @@ func (s *site) with(kubeconfig string) *site {
 	other := *s
 	other.kubeconfig = kubeconfig
 	return &other
+}
+
+// alone returns the site with a folder and a history of its own, and these variables.
+func (s *site) alone(env ...string) *site {
+	other := *s
+	other.dir, other.env = s.t.TempDir(), append(env, "PATH="+os.Getenv("PATH"))
+	return &other
+}
+
+// read returns a file in the site's folder, once there is one that matches.
+func (s *site) read(pattern string) (text string) {
+	s.t.Helper()
+	fixture.Eventually(s.t, func() error {
+		paths, _ := filepath.Glob(filepath.Join(s.dir, pattern))
+		data, err := os.ReadFile(append(paths, pattern)[0])
+		if text = string(data); err == nil && text == "" {
+			return errors.New(pattern + " is empty")
+		}
+		return err
+	})
+	return text
 }
 
 // as returns the site as a user who has only these rules, in the site's namespace.
@@ -134,8 +158,8 @@ func (s *site) command(args ...string) *exec.Cmd {
 		args = append(slices.Clip(args), "-n", s.namespace)
 	}
 	cmd := exec.CommandContext(s.t.Context(), binary, args...)
-	cmd.Dir = home
-	cmd.Env = []string{"KUBECONFIG=" + s.kubeconfig, "HOME=" + home, "GORACE=halt_on_error=1 atexit_sleep_ms=0", "TERM=xterm-256color", "COLORTERM=truecolor", "LC_ALL=C.UTF-8"}
+	cmd.Dir = cmp.Or(s.dir, home)
+	cmd.Env = append([]string{"KUBECONFIG=" + s.kubeconfig, "HOME=" + cmd.Dir, "GORACE=halt_on_error=1 atexit_sleep_ms=0", "TERM=xterm-256color", "COLORTERM=truecolor", "LC_ALL=C.UTF-8"}, s.env...)
 	return cmd
 }
 

@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"encoding/base64"
 	"fmt"
 	"image/color"
 	"io"
@@ -10,6 +11,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 
 	"github.com/charmbracelet/x/vt"
 	"github.com/creack/pty"
@@ -27,6 +29,8 @@ type terminal struct {
 	mu       sync.Mutex
 	emulator *vt.Emulator
 	raw      strings.Builder // every byte that the program wrote
+	awaited  string
+	seen     chan time.Time
 }
 
 // open starts the program in a terminal of that size.
@@ -65,8 +69,22 @@ func openCommand(t testing.TB, cmd *exec.Cmd, width, height int) *terminal {
 func (term *terminal) Write(p []byte) (int, error) {
 	term.mu.Lock()
 	defer term.mu.Unlock()
+	now := time.Now()
 	term.raw.Write(p)
-	return term.emulator.Write(p)
+	n, err := term.emulator.Write(p)
+	if term.seen != nil && strings.Contains(term.emulator.String(), term.awaited) {
+		term.seen <- now
+		term.seen = nil
+	}
+	return n, err
+}
+
+// awaits returns a channel for the time at which the program writes what puts a text on the screen.
+func (term *terminal) awaits(text string) <-chan time.Time {
+	term.mu.Lock()
+	defer term.mu.Unlock()
+	term.awaited, term.seen = text, make(chan time.Time, 1)
+	return term.seen
 }
 
 func (term *terminal) output() string {
@@ -84,7 +102,7 @@ func (term *terminal) screen() string {
 // Escape is sent in the form that cannot be taken for the start of another key.
 var keyCodes = map[string]string{
 	"enter": "\r", "esc": "\x1b[27u", "tab": "\t", "up": "\x1b[A", "down": "\x1b[B", "space": " ", "pgdn": "\x1b[6~",
-	"ctrl-c": "\x03", "ctrl-d": "\x04", "ctrl-g": "\x07", "ctrl-k": "\x0b", "ctrl-n": "\x0e", "ctrl-u": "\x15", "ctrl-x": "\x18", "ctrl-z": "\x1a",
+	"shift-tab": "\x1b[Z", "backspace": "\x7f",
 }
 
 // press sends named keys, and types anything else.
@@ -93,12 +111,33 @@ func (term *terminal) press(keys ...string) *terminal {
 	for _, key := range keys {
 		if code, named := keyCodes[key]; named {
 			key = code
+		} else if letter, ok := strings.CutPrefix(key, "ctrl-"); ok {
+			key = string(letter[0] - 'a' + 1)
 		}
 		if _, err := io.WriteString(term.pty, key); err != nil {
 			term.t.Fatal(err)
 		}
 	}
 	return term
+}
+
+// paste sends text as a terminal pastes it.
+func (term *terminal) paste(text string) *terminal {
+	return term.press("\x1b[200~" + text + "\x1b[201~")
+}
+
+var clipboard = regexp.MustCompile(`\x1b\]52;c;([^\x07\x1b]*)[\x07\x1b]`)
+
+// copied presses a key, and returns what it sends to the clipboard.
+func (term *terminal) copied(key string) string {
+	term.t.Helper()
+	before := len(term.output())
+	term.press(key).until("copied anything", func(string) bool { return clipboard.MatchString(term.output()[before:]) })
+	text, err := base64.StdEncoding.DecodeString(clipboard.FindStringSubmatch(term.output()[before:])[1])
+	if err != nil {
+		term.t.Fatal(err)
+	}
+	return string(text)
 }
 
 func (term *terminal) resize(width, height int) *terminal {

@@ -60,7 +60,7 @@ func TestVerifyTheDemo(t *testing.T) {
 	t.Parallel()
 	s := demo(t)
 	s.expect(s.json(1, "verify", "-n", "team1,team2,legacy"),
-		"*.name", "[invoice-reader refunds support-chat translator mail-triage nightly-report scheduler faq code-runner research trip-planner weather billing]",
+		"*.name", "[invoice-reader refunds support-chat translator mail-triage nightly-report scheduler faq code-runner research tide-watch trip-planner weather billing credit-check expenses]",
 		"*.state", "[failed failed failed partial unsigned unchecked unchecked verified verified verified verified verified verified]",
 		"2.operator", "verified", "2.differsFromStored", "true", "2.about", "served card", "6.error", "~CrashLoopBackOff", "9.warnings", "~expired",
 		"0.imageChange.to", "~invoice-reader:1.4.0", "11.trustedBy", "ConfigMap spire-system/spire-bundle, as the operator is set up")
@@ -80,8 +80,8 @@ func TestVerifyTheDemo(t *testing.T) {
 	if first, _, _ := strings.Cut(o.stderr, "\n"); !strings.Contains(first, "probably not the agents: check the trust bundle") {
 		t.Errorf("stderr starts with %q", first)
 	}
-	s.open(120, 30, "-n", "team1", "--bundle", fixture.Path("operator/bundle.pem")).sees("5 of 5 signed cards fail for one cause").
-		press("x").sees("QUARANTINE", "Would be").row(`│ ! 5 of 5 signed cards fail`)
+	s.open(120, 30, "-n", "team1", "--bundle", fixture.Path("operator/bundle.pem")).sees("6 of 6 signed cards fail for one cause").
+		press("x").sees("QUARANTINE", "Would be").row(`│ ! 6 of 6 signed cards fail`)
 	s.run(0, "quarantine", "--failed", "--dry-run", "-n", "legacy,team1", "--bundle", fixture.Path("operator/bundle.pem")).says("probably not the agents")
 }
 

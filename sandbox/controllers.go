@@ -257,7 +257,7 @@ func (c *controller) start(ctx context.Context, w *managed, pod *corev1.Pod) (bo
 	name := pod.Namespace + "/" + pod.Name
 	c.kubelet.startPod(name, w.Namespace+"/"+w.Name)
 	app, _ := c.kubelet.appOf(name)
-	runs := app != nil && app.server != nil
+	runs := app != nil && app.ports != nil
 	if pod.Status.Phase == corev1.PodRunning {
 		return runs, nil
 	}

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io"
 	"log"
+	"maps"
 	"net"
 	"net/http"
 	"net/http/httptest"
@@ -13,11 +14,14 @@ import (
 	"time"
 
 	"k8s.io/cri-streaming/pkg/streaming/portforward"
+
+	"github.com/kelpie-tui/kelpie/sandbox/peers"
 )
 
 const (
 	nodeName = "sandbox"
 	appPort  = 8000
+	grpcPort = 50051
 )
 
 // kubelet answers the API server's port-forward and log requests as a node's kubelet would.
@@ -36,7 +40,7 @@ type pod struct {
 
 // app is what the pods of one workload run: a server on loopback, and its log.
 type app struct {
-	server *httptest.Server // nil when it crashes on start
+	ports map[int32]*httptest.Server // none when it crashes on start
 
 	mu      sync.Mutex
 	lines   []string
@@ -67,26 +71,29 @@ status:
 func (k *kubelet) close() {
 	servers := []*httptest.Server{k.server}
 	k.apps.Range(func(_, value any) bool {
-		servers = append(servers, value.(*app).server)
+		servers = slices.AppendSeq(servers, maps.Values(value.(*app).ports))
 		return true
 	})
-	for _, server := range slices.DeleteFunc(servers, func(s *httptest.Server) bool { return s == nil }) {
+	for _, server := range servers {
 		_ = server.Config.Close() // Close would wait for streams that never end
 	}
 }
 
 // run starts a workload's app. With no handler it has only a log.
-func (k *kubelet) run(workload string, handler http.Handler, firstLines ...string) {
+func (k *kubelet) run(workload string, handler http.Handler, grpc bool, firstLines ...string) {
 	a := &app{changed: make(chan struct{})}
 	for _, line := range firstLines {
 		a.log(line)
 	}
 	if handler != nil {
 		a.log(fmt.Sprintf("INFO  listening on 0.0.0.0:%d", appPort))
-		a.server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		logged := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			a.log(fmt.Sprintf("INFO  %s %s", r.Method, r.URL.Path))
 			handler.ServeHTTP(w, r)
-		}))
+		})
+		if a.ports = map[int32]*httptest.Server{appPort: httptest.NewServer(logged)}; grpc {
+			a.ports[grpcPort] = peers.Listen(logged)
+		}
 	}
 	k.apps.Store(workload, a)
 }
@@ -127,10 +134,10 @@ func (k *kubelet) appOf(name string) (*app, context.Context) {
 func (k *kubelet) PortForward(ctx context.Context, pod, _ string, port int32, stream io.ReadWriteCloser) error {
 	defer stream.Close()
 	a, alive := k.appOf(pod)
-	if a == nil || a.server == nil || port != appPort {
+	if a == nil || a.ports[port] == nil {
 		return fmt.Errorf("dial tcp4 127.0.0.1:%d: connect: connection refused", port)
 	}
-	conn, err := new(net.Dialer).DialContext(ctx, "tcp", a.server.Listener.Addr().String())
+	conn, err := new(net.Dialer).DialContext(ctx, "tcp", a.ports[port].Listener.Addr().String())
 	if err != nil {
 		return err
 	}
@@ -147,7 +154,7 @@ func (k *kubelet) PortForward(ctx context.Context, pod, _ string, port int32, st
 func (k *kubelet) serveLogs(w http.ResponseWriter, r *http.Request) {
 	a, alive := k.appOf(r.PathValue("namespace") + "/" + r.PathValue("pod"))
 	query := r.URL.Query()
-	if a == nil || query.Get("previous") == "true" && a.server != nil {
+	if a == nil || query.Get("previous") == "true" && a.ports != nil {
 		http.Error(w, fmt.Sprintf("previous terminated container %q in pod %q not found", r.PathValue("container"), r.PathValue("pod")), http.StatusBadRequest)
 		return
 	}

@@ -88,7 +88,7 @@ func (c *Cluster) Add(ctx context.Context, workloads ...Workload) error {
 		} else if w.Wrap != nil {
 			handler = w.Wrap(handler)
 		}
-		c.kubelet.run(w.Namespace+"/"+w.Name, handler, log...)
+		c.kubelet.run(w.Namespace+"/"+w.Name, handler, w.GRPC(), log...)
 		c.settled.Delete(w.Namespace + "/" + w.Name)
 		var text strings.Builder
 		if err := parsed.Execute(&text, r); err != nil {
@@ -119,7 +119,10 @@ func (c *Cluster) prepare(w Workload) (*rendering, http.Handler, error) {
 
 // seal signs the agent's card, fills in what the operator would record, and returns the card to serve.
 func (c *Cluster) seal(r *rendering) (served []byte, err error) {
-	served = r.Agent.Card(fmt.Sprintf("http://%s:%d/", fleet.Hosts(r.Namespace, r.Service)[0], r.Port))
+	host := fleet.Hosts(r.Namespace, r.Service)[0]
+	if served = r.Agent.Card(fmt.Sprintf("http://%s:%d/", host, r.Port)); r.GRPC() {
+		served = r.Agent.Card(host + ":9090")
+	}
 	if r.Seal != Unsigned {
 		if r.Signer = c.Authority.ID(r.Namespace, r.Account()); r.Seal == Borrowed {
 			r.Signer = c.Authority.ID(r.Namespace, "billing")
@@ -156,6 +159,9 @@ func (c *Cluster) seal(r *rendering) (served []byte, err error) {
 
 // Account is the workload's name, cut to what a label or a service account can hold.
 func (w Workload) Account() string { return strings.TrimRight(w.Name[:min(len(w.Name), 63)], "-.") }
+
+// GRPC reports whether the workload has a second port, for gRPC.
+func (w Workload) GRPC() bool { return w.Agent != nil && w.Agent.Binding == card.GRPC }
 
 // HasCard reports whether the operator keeps an AgentCard for it.
 func (r *rendering) HasCard() bool { return r.Agent != nil && r.Seal < Unjudged && r.Kind != "Job" }

@@ -17,6 +17,7 @@ const (
 	Plain Tone = iota
 	Dim
 	Bold
+	Italic
 	Accent // keys, and names in JSON
 	Title
 	Good
@@ -24,7 +25,7 @@ const (
 	Bad
 	Held // quarantined
 	Border
-	Literal // numbers and booleans in JSON
+	Literal // code, and numbers and booleans in JSON
 	Match   // found by a search
 	Button  // the one that has the focus
 	tones
@@ -41,7 +42,7 @@ func Terminal(background color.Color, shades bool) *Theme {
 	plain := lipgloss.NewStyle()
 	grey := lipgloss.Color("244") // legible on dark and light alike
 	styles := [tones]lipgloss.Style{
-		Dim: plain.Foreground(grey), Border: plain.Foreground(grey), Bold: plain.Bold(true),
+		Dim: plain.Foreground(grey), Border: plain.Foreground(grey), Bold: plain.Bold(true), Italic: plain.Italic(true),
 		Accent: plain.Foreground(lipgloss.Cyan), Title: plain.Foreground(lipgloss.Cyan).Bold(true), Literal: plain.Foreground(lipgloss.Magenta),
 		Good: plain.Foreground(lipgloss.Green), Warn: plain.Foreground(lipgloss.Yellow), Bad: plain.Foreground(lipgloss.Red).Bold(true),
 		Held:  plain.Foreground(lipgloss.Magenta),

@@ -17,10 +17,13 @@ import (
 
 const (
 	minWidth, minHeight = 40, 12
-	frame               = 16 * time.Millisecond
+	maxCopied           = 1 << 20
 	// Ages are shown in minutes at best, unless a screen asks for more.
 	idleRedraw = 30 * time.Second
 )
+
+// Frame is the gap between redraws that a reader takes for none.
+const Frame = 16 * time.Millisecond
 
 // Screen is one level of the screen stack. It draws itself from its state whenever it is asked.
 type Screen interface {
@@ -99,6 +102,10 @@ func (a *App) Quit() { a.commands = append(a.commands, tea.Quit) }
 
 // Copy offers text to the terminal's clipboard, which gives no receipt.
 func (a *App) Copy(what, text string) {
+	if len(text) > maxCopied {
+		a.Flash(Warn("That is more than the 1 MiB that a terminal's clipboard takes, so nothing was copied."))
+		return
+	}
 	a.commands = append(a.commands, tea.SetClipboard(text))
 	a.Flash(Plain("Sent " + what + " to the terminal's clipboard."))
 }
@@ -117,9 +124,10 @@ func Go[T any](a *App, work func() (T, error), done func(T, error)) {
 	})
 }
 
-// Each is Go whenever changed is ready, until ctx ends. A burst of changes makes at most one call a frame.
-func Each[T any](ctx context.Context, a *App, changed <-chan struct{}, read func() T, done func(T)) {
-	var last time.Time
+// Each is Go whenever changed is ready, until ctx ends. A burst of changes makes at most one call in each gap,
+// and fewer if read is slow, so that it does not hold up whatever makes them.
+func Each[T any](ctx context.Context, a *App, changed <-chan struct{}, gap time.Duration, read func() T, done func(T)) {
+	var next time.Time
 	var wait func()
 	wait = func() {
 		Go(a, func() (value T, err error) {
@@ -128,9 +136,11 @@ func Each[T any](ctx context.Context, a *App, changed <-chan struct{}, read func
 			case <-ctx.Done():
 				return value, ctx.Err()
 			}
-			time.Sleep(frame - time.Since(last))
-			last = time.Now()
-			return read(), nil
+			time.Sleep(time.Until(next))
+			started := time.Now()
+			value = read()
+			next = started.Add(max(gap, 2*time.Since(started)))
+			return value, nil
 		}, func(value T, err error) {
 			if err == nil && ctx.Err() == nil {
 				done(value)

@@ -1,32 +1,64 @@
 package ui
 
 import (
+	"math"
 	"strings"
+	"unicode/utf8"
+
+	"github.com/charlievieth/strcase"
 
 	"github.com/kelpie-tui/kelpie/themes"
 )
 
 const labelWidth = 12
 
+// chunkSize is how much of a long text is laid out at a time.
+const chunkSize = 16 << 10
+
 // Paragraph is text that wraps beside a label.
 type Paragraph struct {
 	Label Line // before its first row; the others are indented as far
 	Text  Line
 
-	// In place of Text, for long documents: only what is shown gets styled.
-	raw   string
-	style func(string) Line
+	// In place of Text, a chunk of a long text, which is laid out only while it is on screen.
+	rest   string // from the chunk to the end of the text, so that a search can see across the cut
+	size   int
+	layout Layout
 }
 
-func (p Paragraph) text() Line {
-	if p.style == nil {
-		return p.Text
+// Layout turns a chunk of text into paragraphs for a width.
+type Layout func(text string, width int) Doc
+
+func (p Paragraph) mentions(text string) bool {
+	if p.layout == nil {
+		return strcase.Contains(p.Text.String(), text)
 	}
-	return p.style(strings.ReplaceAll(p.raw, "\t", "    "))
+	return strcase.Contains(p.rest[:min(p.size+len(text)-1, len(p.rest))], text)
 }
 
-func (p Paragraph) rows(width int) []Line {
-	text := p.text()
+// laidOut returns the paragraphs that a chunk stands for.
+func (p Paragraph) laidOut(width int) Doc {
+	doc, label := p.layout(p.rest[:p.size], width-p.Label.Width()), p.Label
+	indent := Spaces(label.Width())
+	for i := range doc {
+		doc[i].Label, label = Join(label, doc[i].Label), indent
+	}
+	return doc
+}
+
+// rows wraps the paragraph, and marks where it has the text found.
+func (p Paragraph) rows(width int, found string) []Line {
+	if p.layout != nil {
+		var rows []Line
+		for _, inner := range p.laidOut(width) {
+			rows = append(rows, inner.rows(width, found)...)
+		}
+		if rows == nil {
+			return []Line{p.Label}
+		}
+		return rows
+	}
+	text := p.Text.highlight(found)
 	if lead := len(text.first()) - len(strings.TrimLeft(text.first(), " ")); lead > 0 && p.Label.Width()+lead <= width*2/5 {
 		_, text = text.split(lead) // an indented line wraps to its own depth
 		p.Label = Join(p.Label, Spaces(lead))
@@ -89,18 +121,52 @@ func (d *Doc) Fields(name string, tone themes.Tone, values []string) {
 
 // Block appends text that may have many lines, each given to style.
 func (d *Doc) Block(label Line, text string, style func(string) Line) {
-	indent := Spaces(label.Width())
-	for line := range strings.SplitSeq(strings.TrimRight(text, "\r\n"), "\n") {
-		*d = append(*d, Paragraph{Label: label, raw: strings.TrimSuffix(line, "\r"), style: style})
-		label = indent
+	layout := func(chunk string, _ int) (doc Doc) {
+		for line := range strings.SplitSeq(strings.TrimSuffix(chunk, "\n"), "\n") {
+			doc.Add(style(strings.ReplaceAll(strings.TrimSuffix(line, "\r"), "\t", "    ")))
+		}
+		return doc
 	}
+	d.Chunks(label, text, func(string) Layout { return layout })
+}
+
+// Chunks appends text of any length, at a cost that is small beside its size. layoutOf is called for each chunk in order.
+func (d *Doc) Chunks(label Line, text string, layoutOf func(chunk string) Layout) {
+	text = strings.TrimRight(text, "\r\n")
+	for first := true; first || text != ""; first = false {
+		size := chunkEnd(text)
+		*d = append(*d, Paragraph{Label: label, rest: text, size: size, layout: layoutOf(text[:size])})
+		if text = text[size:]; first && text != "" {
+			label = Spaces(label.Width())
+		}
+	}
+}
+
+// chunkEnd prefers to cut at a blank line, then at a line's end, then at a space.
+func chunkEnd(text string) int {
+	if len(text) <= chunkSize {
+		return len(text)
+	}
+	const least = chunkSize * 3 / 4
+	for _, gap := range []string{"\n\n", "\n", " "} {
+		if i := strings.Index(text[least:chunkSize], gap); i >= 0 {
+			return least + i + len(gap)
+		} else if i := strings.IndexByte(text[:least], '\n'); gap == "\n" && i >= 0 {
+			return strings.LastIndexByte(text[:least], '\n') + 1
+		}
+	}
+	end := chunkSize
+	for end > chunkSize-utf8.UTFMax && !utf8.RuneStart(text[end]) {
+		end--
+	}
+	return end
 }
 
 // Rows returns the whole document wrapped to a width.
 func (d Doc) Rows(width int) []Line {
 	var rows []Line
 	for _, p := range d {
-		rows = append(rows, p.rows(width)...)
+		rows = append(rows, p.rows(width, "")...)
 	}
 	return rows
 }
@@ -109,7 +175,7 @@ func (d Doc) Rows(width int) []Line {
 func (d Doc) Brief(width, n int) []Line {
 	var rows []Line
 	for _, p := range d {
-		if rows = append(rows, p.rows(width)...); len(rows) > n {
+		if rows = append(rows, p.rows(width, "")...); len(rows) > n {
 			rows[n-1] = Join(rows[n-1], Dim(" …")).Clip(width)
 			return rows[:n]
 		}
@@ -117,51 +183,25 @@ func (d Doc) Brief(width, n int) []Line {
 	return rows
 }
 
-// JSON styles one line of indented JSON.
-func JSON(line string) Line {
-	value := strings.TrimLeft(line, " ")
-	out := Plain(line[:len(line)-len(value)])
-	if end := closingQuote(value); end > 0 && strings.HasPrefix(value[end:], ":") {
-		out, value = Join(out, Accent(value[:end]), Dim(":")), value[end+1:]
-	}
-	switch start := strings.TrimLeft(value, " "); {
-	case strings.Trim(start, "{}[],") == "":
-		return Join(out, Dim(value))
-	case strings.IndexByte("-0123456789tfn", start[0]) >= 0 && !strings.Contains(start, " "):
-		literal := strings.TrimSuffix(value, ",")
-		return Join(out, Toned(themes.Literal, literal), Dim(value[len(literal):]))
-	}
-	return Join(out, Plain(value))
-}
-
-// closingQuote returns the length of the string that text starts with, or 0.
-func closingQuote(text string) int {
-	for i := 1; i < len(text) && text[0] == '"'; i++ {
-		switch text[i] {
-		case '\\':
-			i++
-		case '"':
-			return i + 1
-		}
-	}
-	return 0
-}
-
-// YAML styles one line of YAML.
-func YAML(line string) Line {
-	rest := strings.TrimLeft(line, " -")
-	key, value, ok := strings.Cut(rest, ":")
-	if !ok || strings.ContainsAny(key, ` "'`) || value != "" && value[0] != ' ' {
-		return Plain(line)
-	}
-	return Join(Dim(line[:len(line)-len(rest)]), Accent(key), Dim(":"), Plain(value))
-}
-
 // String returns the document as plain text, with no line wrapped.
 func (d Doc) String() string {
 	var out strings.Builder
+	midLine := false
 	for _, p := range d {
-		out.WriteString(strings.TrimRight(Join(p.Label, p.text()).String(), " ") + "\n")
+		lines := Doc{p}
+		if p.layout != nil {
+			lines = p.laidOut(math.MaxInt32)
+		}
+		for i, line := range lines {
+			if midLine {
+				line.Label = nil
+			}
+			text := Join(line.Label, line.Text).String()
+			if midLine = i == len(lines)-1 && p.size < len(p.rest) && p.rest[p.size-1] != '\n'; !midLine {
+				text = strings.TrimRight(text, " ") + "\n"
+			}
+			out.WriteString(text)
+		}
 	}
 	return out.String()
 }

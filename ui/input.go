@@ -20,6 +20,8 @@ var (
 type Input struct {
 	Placeholder string
 	Multiline   bool // a paste keeps its lines, and the keys of LineKeys work
+	// Secret returns the position from which View hides the text, or -1.
+	Secret func(text string) int
 
 	model textinput.Model
 	text  []rune // the model's
@@ -95,9 +97,16 @@ func (in *Input) LineKeys() []Binding {
 
 // View returns the part of the text around the cursor that fits in one row.
 func (in *Input) View(width int, focused bool) Line {
-	at := in.model.Position()
+	at, hidden := in.model.Position(), -1
+	if in.Secret != nil {
+		hidden = in.Secret(in.value)
+	}
 	part := func(from, to int) Line {
-		return Plain(fromModel.Replace(string(in.text[max(from, 0):min(to, len(in.text))])))
+		runes := slices.Clone(in.text[max(from, 0):min(to, len(in.text))])
+		for i := max(hidden-max(from, 0), 0); hidden >= 0 && i < len(runes); i++ {
+			runes[i] = '•'
+		}
+		return Plain(fromModel.Replace(string(runes)))
 	}
 	before, after := part(at-width, at), part(at, at+width)
 	if len(in.text) == 0 {

@@ -20,7 +20,7 @@ type Binding struct {
 func (b Binding) Names() []string {
 	names := strings.Fields(b.Keys)
 	for i, name := range names {
-		names[i] = cmp.Or(keyNames[name], strings.ReplaceAll(name, "+", "-"))
+		names[i] = cmp.Or(keyNames[name], name[:1]+strings.ReplaceAll(name[1:], "+", "-"))
 	}
 	return names
 }
@@ -29,6 +29,11 @@ var keyNames = map[string]string{"up": "↑", "down": "↓", "left": "←", "rig
 
 func (b Binding) has(key string) bool {
 	return !b.Inactive && slices.Contains(strings.Fields(b.Keys), key)
+}
+
+// Takes reports whether one of the bindings acts on a key.
+func Takes(bindings []Binding, key string) bool {
+	return slices.ContainsFunc(bindings, func(b Binding) bool { return b.has(key) })
 }
 
 // When makes bindings inactive unless a condition holds.

@@ -3,7 +3,7 @@ package ui
 import (
 	"cmp"
 	"fmt"
-	"regexp"
+	"slices"
 
 	"github.com/kelpie-tui/kelpie/themes"
 )
@@ -16,8 +16,8 @@ type Pager struct {
 	top           position
 	width, height int
 	wrapped       map[int][]Line
-	search        *regexp.Regexp
-	found         int // the paragraph of the current match
+	search        string
+	found         position // of the current match
 }
 
 // position is a row of a paragraph.
@@ -37,28 +37,13 @@ func (p *Pager) Top() { p.top, p.Follow = position{}, false }
 func (p *Pager) rows(i int) []Line {
 	rows, ok := p.wrapped[i]
 	if !ok {
-		if p.wrapped == nil || len(p.wrapped) > 1000 {
+		if p.wrapped == nil || len(p.wrapped) > 200 {
 			p.wrapped = map[int][]Line{}
 		}
-		paragraph := p.doc[i]
-		if p.search != nil {
-			paragraph = Paragraph{Label: paragraph.Label, Text: highlight(paragraph.text(), p.search)}
-		}
-		rows = paragraph.rows(p.width)
+		rows = p.doc[i].rows(p.width, p.search)
 		p.wrapped[i] = rows
 	}
 	return rows
-}
-
-func highlight(line Line, search *regexp.Regexp) Line {
-	var out Line
-	done := 0
-	for _, match := range search.FindAllStringIndex(line.String(), 1000) {
-		before, rest := line.split(match[0] - done)
-		found, rest := rest.split(match[1] - match[0])
-		out, line, done = append(append(out, before...), found.In(themes.Match)...), rest, match[1]
-	}
-	return append(out, line...)
 }
 
 // moved returns the position n rows on, within the document.
@@ -110,8 +95,12 @@ func (p *Pager) Place() Line {
 	case p.top == last:
 		return Dim("end")
 	default:
-		return Dim(fmt.Sprintf("%d%%", 100*p.top.paragraph/(last.paragraph+1)))
+		return Dim(fmt.Sprintf("%d%%", int(100*p.depth(p.top)/p.depth(last))))
 	}
+}
+
+func (p *Pager) depth(at position) float64 {
+	return float64(at.paragraph) + float64(at.row)/float64(len(p.rows(min(at.paragraph, len(p.doc)-1))))
 }
 
 // PageKeys are the keys that scroll and that no text field wants.
@@ -121,39 +110,38 @@ func (p *Pager) PageKeys() []Binding {
 
 // Keys are those of a pager that has the screen to itself.
 func (p *Pager) Keys(app *App) []Binding {
-	var idle string
-	if p.search == nil {
-		idle = "Search with / first."
-	}
-	return append(append(moveKeys(p.Scroll, p.Top, func() { p.Follow = true }), p.PageKeys()...),
-		Binding{Keys: "/", Help: "search", Hint: true, Do: func() { app.Ask(Prompt{Label: "/", Accept: func(text string) { p.find(app, text) }}) }},
-		Binding{Keys: "n", Help: "next match", WhyNot: idle, Do: func() { p.next(app, 1) }},
-		Binding{Keys: "N", Help: "previous match", WhyNot: idle, Do: func() { p.next(app, -1) }},
-	)
+	return slices.Concat(moveKeys(p.Scroll, p.Top, func() { p.Follow = true }), p.PageKeys(), searchKeys(app, p.search, p.Find, p.next))
 }
 
-func (p *Pager) find(app *App, text string) {
-	if p.search, p.wrapped, p.found = nil, nil, p.top.paragraph-1; text != "" {
-		p.search = regexp.MustCompile("(?i)" + regexp.QuoteMeta(Plain(text).String()))
-		p.next(app, 1)
-	}
+// Find goes to the first match from the top of the screen on, and reports whether there is one.
+func (p *Pager) Find(text string) bool {
+	p.search, p.wrapped, p.found = text, nil, position{p.top.paragraph, p.top.row - 1}
+	return text == "" || p.next(1)
 }
 
-func (p *Pager) next(app *App, direction int) {
-	for step := range len(p.doc) {
-		i := ((p.found+direction*(step+1))%len(p.doc) + len(p.doc)) % len(p.doc)
-		if !p.search.MatchString(p.doc[i].text().String()) {
+func (p *Pager) next(direction int) bool {
+	for step := 0; step <= len(p.doc) && len(p.doc) > 0; step++ {
+		i := ((p.found.paragraph+direction*step)%len(p.doc) + len(p.doc)) % len(p.doc)
+		if !p.doc[i].mentions(p.search) {
 			continue
 		}
-		p.found, p.top, p.Follow = i, position{paragraph: i}, false
+		var matches []int
 		for row, line := range p.rows(i) {
-			if p.search.MatchString(line.String()) {
-				p.top.row = row
-				break
+			if slices.ContainsFunc(line, func(s span) bool { return s.tone == themes.Match }) {
+				matches = append(matches, row)
 			}
 		}
-		p.top = p.moved(p.top, -min(2, p.height/3))
-		return
+		if matches == nil {
+			matches = []int{len(p.rows(i)) - 1} // it runs over the chunk's end, or is in markup
+		}
+		if step == 0 {
+			matches = slices.DeleteFunc(matches, func(row int) bool { return (row-p.found.row)*direction <= 0 })
+		}
+		if len(matches) > 0 {
+			p.found = position{i, matches[map[int]int{1: 0, -1: len(matches) - 1}[direction]]}
+			p.top, p.Follow = p.moved(p.found, -min(2, p.height/3)), false
+			return true
+		}
 	}
-	app.Flash(Warn("Not found."))
+	return false
 }

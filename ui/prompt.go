@@ -6,6 +6,7 @@ import tea "charm.land/bubbletea/v2"
 type Prompt struct {
 	Label, Text, Placeholder string
 	Suggest                  func(typed string) string // the rest of a likely answer, which tab takes
+	Secret                   func(text string) int     // as in Input
 	Change                   func(text string)
 	Accept                   func(text string)
 	Cancel                   func()
@@ -19,6 +20,7 @@ type openPrompt struct {
 // Ask opens a prompt.
 func (a *App) Ask(p Prompt) {
 	a.prompt = &openPrompt{p, NewInput(p.Placeholder)}
+	a.prompt.input.Secret = p.Secret
 	a.prompt.input.Set(p.Text)
 }
 

@@ -61,7 +61,7 @@ func TestPager(t *testing.T) {
 	}
 	p.Set(doc)
 	shows("first", "0123456789")
-	p.find(NewApp(), "needle")
+	p.Find("needle")
 	shows("NEEDLE", "last")
 	p.Scroll(100)
 	doc.Add(Plain("newer"))
@@ -71,7 +71,7 @@ func TestPager(t *testing.T) {
 	doc.Add(Plain("newest"))
 	p.Set(doc)
 	shows("NEEDLE", "last")
-	p.Set(doc[:1])
+	p.Set(Doc{{Text: Plain("first")}})
 	shows("first")
 }
 

@@ -69,19 +69,13 @@ func (c *console) lookKeys(w *fleet.Workload, hold func()) []ui.Binding {
 	}
 }
 
-func (c *console) inspect(w *fleet.Workload) {
-	if w.Type == fleet.Tool {
-		c.showTools(w, true)
-	} else {
-		c.showAgent(w)
-	}
-}
+func (c *console) inspect(w *fleet.Workload) { c.open(Subject{Workload: w}) }
 
 func (c *console) saveEvidence(w *fleet.Workload) {
 	c.Flash(ui.Dim("… saving evidence on " + w.Key.String()))
 	ui.Go(c.App, func() (*evidence.Folder, error) { return evidence.Save(c.ctx, c.cluster, w.Key.Exact(), ".") }, func(folder *evidence.Folder, err error) {
 		if err != nil {
-			c.Flash(ui.Bad("× "), ui.Plain(words.Sentence(err.Error())))
+			c.tell("", err)
 			return
 		}
 		c.Flash(ui.Good("✓ "), ui.Plain("Saved "+words.Count(len(folder.Files), "file")+" in "+folder.Path),
@@ -106,9 +100,7 @@ func (c *console) askResync(w *fleet.Workload) {
 	d.OnConfirm = func() {
 		c.Remove(d)
 		write(c, func() error { return sweep.Resync(c.writing, c.cluster.Client, reports) }, func(err error) {
-			if c.Flash(ui.Good("✓ "), ui.Plain("Asked. The operator gives no receipt: the row changes if the card has.")); err != nil {
-				c.Flash(ui.Bad("× "), ui.Plain(words.Sentence(err.Error())))
-			}
+			c.tell("Asked. The operator gives no receipt: the row changes if the card has.", err)
 		})
 	}
 	c.Open(d)

@@ -106,10 +106,10 @@ func (s *callScreen) ask() {
 	}
 	var doc ui.Doc
 	page.Caution(&doc, "The server does not mark this tool read-only, so a call may change or destroy something. kelpie asks only this once.")
-	doc.Field("Server", ui.Plain(s.server.workload.Key.String()))
+	doc.Field("Server", ui.Plain(s.server.name()))
 	doc.Block(ui.Label("Arguments"), string(arguments), ui.Plain)
 	doc = append(doc, warnings...)
-	d := &ui.Dialog{Title: title("call", s.tool.Name), Right: ui.Bold(c.cluster.Context), Confirm: "Call"}
+	d := &ui.Dialog{Title: title("call", s.tool.Name), Right: c.contextName(), Confirm: "Call"}
 	d.Body.Set(doc)
 	d.OnConfirm = func() {
 		c.Remove(d)
@@ -173,7 +173,7 @@ func (s *callScreen) View(width, height int) []ui.Line {
 		room := max(height-3-len(fields), 1)
 		lines := s.result.View(ui.Inside(width), room)
 		box := ui.Box{
-			Title: ui.Spaced(2, title("call", s.tool.Name), ui.Dim(server.workload.Key.String())), Right: page.Effect(s.tool).Line(),
+			Title: ui.Spaced(2, title("call", s.tool.Name), ui.Dim(server.name())), Right: page.Effect(s.tool).Line(),
 			FootRight: s.result.Place(), Tone: frameTone(!server.wire.focused),
 		}
 		return box.Draw(width, ui.Section{Lines: fields}, ui.Section{Title: heading, Lines: lines, Height: room})

@@ -19,6 +19,7 @@ type command struct {
 	help     string
 	view     func(*console) ui.Screen // a list that replaces the screens
 	run      func(*console)
+	anywhere bool // it needs no cluster
 }
 
 func commands() []command {
@@ -34,8 +35,8 @@ func commands() []command {
 			view: func(c *console) ui.Screen { return newQuarantinesScreen(c) }},
 		{names: []string{"failures"}, help: "group the failed cards by cause", run: (*console).showFailures},
 		{names: []string{"ns", "namespace"}, argument: "NAMESPACES", help: "show these namespaces: a comma list, or all"},
-		{names: []string{"help"}, help: "the keys and commands", run: (*console).showHelp},
-		{names: []string{"quit", "q", "q!", "qa", "exit"}, help: "quit, as ctrl-c does", run: (*console).Quit},
+		{names: []string{"help"}, help: "the keys and commands", run: (*console).showHelp, anywhere: true},
+		{names: []string{"quit", "q", "q!", "qa", "exit"}, help: "quit, as ctrl-c does", run: (*console).Quit, anywhere: true},
 	}
 }
 
@@ -58,6 +59,9 @@ func (c *console) command(line string) error {
 		return fmt.Errorf("there is no view named %q; the views are %s", name, words.List(Views()))
 	}
 	command := all[i]
+	if !c.hasCluster() && !command.anywhere {
+		return errors.New("that needs a cluster, and this console was opened on a URL")
+	}
 	if command.run != nil {
 		command.run(c)
 		return nil

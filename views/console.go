@@ -4,6 +4,7 @@ package views
 import (
 	"context"
 	"errors"
+	"path/filepath"
 	"sync"
 	"time"
 
@@ -25,6 +26,8 @@ type Options struct {
 	View       string
 	Target     target.Options
 	ProbeImage string
+	Inspect    *Subject // to open at once; with a URL there is no cluster
+	NoHistory  bool
 }
 
 // console is what the screens share.
@@ -40,9 +43,10 @@ type console struct {
 	tally     tally
 	stopWatch context.CancelFunc
 
-	sweep  *sweeping
-	agents map[fleet.Key]*agentScreen // kept, so that a task goes on while the user looks elsewhere
-	writes sync.WaitGroup
+	sweep     *sweeping
+	agents    map[string]*agentScreen // kept, so that a task goes on while the user looks elsewhere
+	savedPath string                  // where requests were last saved
+	writes    sync.WaitGroup
 }
 
 // Run shows the console until the user quits or ctx ends. notify gets a line for stderr if the exit has to wait.
@@ -51,11 +55,16 @@ func Run(ctx context.Context, cluster fleet.Cluster, o Options, notify func(stri
 	defer stop()
 	writing, stopWriting := context.WithCancel(context.WithoutCancel(ctx))
 	defer stopWriting()
-	c := &console{App: ui.NewApp(), ctx: running, writing: writing, cluster: cluster, options: o, agents: map[fleet.Key]*agentScreen{}}
+	c := &console{App: ui.NewApp(), ctx: running, writing: writing, cluster: cluster, options: o, snapshot: new(fleet.Snapshot), agents: map[string]*agentScreen{}}
 	c.Header, c.Global = c.header, c.globalKeys
-	c.watch(cluster.Namespaces)
-	if err := c.command(o.View); err != nil {
-		return err
+	if c.hasCluster() {
+		c.watch(cluster.Namespaces)
+		if err := c.command(o.View); err != nil {
+			return err
+		}
+	}
+	if o.Inspect != nil {
+		c.open(*o.Inspect)
 	}
 	_, err := tea.NewProgram(c.App, tea.WithContext(ctx), tea.WithoutSignalHandler(), tea.WithFPS(120)).Run()
 
@@ -69,6 +78,16 @@ func Run(ctx context.Context, cluster fleet.Cluster, o Options, notify func(stri
 	return err
 }
 
+func (c *console) hasCluster() bool { return c.cluster.Client != nil }
+
+// contextName is for the corner of a dialog.
+func (c *console) contextName() ui.Line {
+	if !c.hasCluster() {
+		return nil
+	}
+	return ui.Bold(c.cluster.Context)
+}
+
 // watch follows these namespaces in place of the earlier ones.
 func (c *console) watch(namespaces []string) {
 	if c.stopWatch != nil {
@@ -80,7 +99,7 @@ func (c *console) watch(namespaces []string) {
 	c.store = c.cluster.Watch(ctx, fleet.Scope{Namespaces: namespaces})
 	c.snapshot, c.tally = &fleet.Snapshot{Namespaces: namespaces, Trust: c.cluster.Trust.Named()}, tally{}
 	store := c.store
-	ui.Each(ctx, c.App, store.Changed(), func() counted { return count(store.Snapshot()) }, func(latest counted) {
+	ui.Each(ctx, c.App, store.Changed(), ui.Frame, func() counted { return count(store.Snapshot()) }, func(latest counted) {
 		c.snapshot, c.tally = latest.Snapshot, latest.tally
 	})
 }
@@ -93,7 +112,7 @@ func (c *console) current(w *fleet.Workload) (now *fleet.Workload, gone bool) {
 	return w, true
 }
 
-// write is ui.Go for work that changes the cluster, which quitting waits for.
+// write is ui.Go for work that changes the cluster or a file, which quitting waits for.
 func write[T any](c *console, work func() T, done func(T)) {
 	result := make(chan T, 1)
 	c.writes.Go(func() { result <- work() })
@@ -114,6 +133,26 @@ func (c *console) cannotCall() string {
 		return words.Sentence(wire.ErrReadOnly.Error())
 	}
 	return ""
+}
+
+// tell says in the hint line how something went.
+func (c *console) tell(success string, err error) {
+	if err != nil {
+		c.Flash(ui.Bad("× "), ui.Plain(words.Sentence(err.Error())))
+	} else if success != "" {
+		c.Flash(ui.Good("✓ "), ui.Plain(success))
+	}
+}
+
+// save writes a new file in the background, and says where.
+func (c *console) save(create func() (path string, err error)) {
+	var path string
+	write(c, func() (err error) {
+		if path, err = create(); err == nil {
+			path, err = filepath.Abs(path)
+		}
+		return err
+	}, func(err error) { c.tell("Saved "+path, err) })
 }
 
 // when returns a reason if a condition holds, and "" if not.

@@ -65,7 +65,7 @@ func (c *console) showLogs(w *fleet.Workload, previous bool) {
 		}
 		s.subject, s.pager.Follow = w.Namespace+"/"+tail.Source, true
 		s.pager.Set(ui.Doc{{Text: ui.Dim("Nothing is logged yet.")}})
-		ui.Each(s.ctx, c.App, tail.Changed, func() ui.Doc { return logDoc(tail) }, s.pager.Set)
+		ui.Each(s.ctx, c.App, tail.Changed, ui.Frame, func() ui.Doc { return logDoc(tail) }, s.pager.Set)
 	})
 }
 

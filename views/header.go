@@ -56,6 +56,9 @@ func count(s *fleet.Snapshot) counted {
 }
 
 func (c *console) header(width int) ui.Line {
+	if !c.hasCluster() {
+		return ui.Ends(width, ui.Spaced(2, ui.Title("kelpie"), ui.Bold(c.options.Inspect.name())), c.modes())
+	}
 	t := c.tally
 	number := func(n int, badge page.Badge) ui.Line {
 		if badge.Word = fmt.Sprintf("%d %s", n, badge.Word); n == 0 {
@@ -67,10 +70,7 @@ func (c *console) header(width int) ui.Line {
 	if len(c.snapshot.Workloads) > 0 {
 		size = ui.Dim(words.Count(t.agents, "agent") + "  " + words.Count(t.tools, "tool"))
 	}
-	status := c.status()
-	if c.options.Target.ReadOnly {
-		status = ui.Spaced(2, ui.Warn("read-only"), status)
-	}
+	status := ui.Spaced(2, c.modes(), c.status())
 	name, where := ui.Title("kelpie"), ui.Join(ui.Bold(c.cluster.Context).Clip(width/3), ui.Dim(" › "), ui.Plain(cmp.Or(strings.Join(c.snapshot.Namespaces, ","), "all namespaces")).Clip(width/4))
 	verified, alarms, isolated := number(t.verified, page.State(card.Verified)),
 		ui.Spaced(2, number(t.failed, page.State(card.Failed)), number(t.leaking, page.NetworkState(fleet.Leaking))), number(t.isolated, page.NetworkState(fleet.Quarantined))
@@ -83,6 +83,17 @@ func (c *console) header(width int) ui.Line {
 		}
 	}
 	return ui.Ends(width, left.Clip(width-status.Width()-1), status)
+}
+
+// modes says what holds on every screen: the tasks that go on out of sight, and read-only.
+func (c *console) modes() ui.Line {
+	running := 0
+	for _, s := range c.agents {
+		if !c.Shows(s) {
+			running += s.running()
+		}
+	}
+	return ui.Spaced(2, ui.Dim(when(running > 0, "… "+words.Count(running, "task"))), ui.Warn(when(c.options.Target.ReadOnly, "read-only")))
 }
 
 // stale returns the fault that has cut the rows off from the cluster, or nil.

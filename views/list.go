@@ -62,6 +62,7 @@ type pane struct {
 	tone    themes.Tone
 	subject string // of the selected row
 	detail  ui.Doc
+	tall    bool   // the detail is the point, and gets as much room as the rows leave
 	empty   ui.Doc // in place of the rows when there are none at all
 }
 
@@ -83,6 +84,11 @@ func (l *list[T, K]) view(width, height int, p pane) []ui.Line {
 		return box.Draw(width, ui.Section{Lines: append([]ui.Line{nil}, p.empty.Rows(min(ui.Inside(width), 100))...), Height: height - 2})
 	}
 	detail := min(max(height/7, 1), 4)
+	if p.tall && p.detail == nil {
+		return box.Draw(width, ui.Section{Lines: l.table.View(width-2, height-2, true), Height: height - 2, Flush: true})
+	} else if p.tall {
+		detail = max(height-4-rows, (height-3)/2)
+	}
 	return box.Draw(width,
 		ui.Section{Lines: l.table.View(width-2, height-3-detail, true), Height: height - 3 - detail, Flush: true},
 		ui.Section{Title: ui.Bold(p.subject), Lines: p.detail.Brief(ui.Inside(width), detail), Height: detail})

@@ -180,7 +180,7 @@ func runIn(c *console, d *ui.Dialog, work func(progress func(string)) ui.Doc) {
 	var latest atomic.Pointer[string]
 	changed := latch.New()
 	running, finish := context.WithCancel(c.ctx)
-	ui.Each(running, c.App, changed, func() ui.Doc { return waitingFor(*latest.Load()) }, d.Body.Set)
+	ui.Each(running, c.App, changed, ui.Frame, func() ui.Doc { return waitingFor(*latest.Load()) }, d.Body.Set)
 	write(c, func() ui.Doc {
 		return work(func(text string) {
 			latest.Store(&text)

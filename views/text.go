@@ -22,10 +22,15 @@ type textScreen struct {
 	built *fleet.Snapshot
 }
 
-func (c *console) showText(name, subject string) *textScreen {
+func (c *console) newText(name, subject string) *textScreen {
 	s := &textScreen{console: c, name: name, subject: subject}
 	s.ctx, s.stop = context.WithCancel(c.ctx)
 	s.pager.Set(waitingFor("loading"))
+	return s
+}
+
+func (c *console) showText(name, subject string) *textScreen {
+	s := c.newText(name, subject)
 	c.Push(s)
 	return s
 }

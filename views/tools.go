@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kelpie-tui/kelpie/backend/fleet"
 	"github.com/kelpie-tui/kelpie/backend/target"
 	"github.com/kelpie-tui/kelpie/inspector/mcp"
+	"github.com/kelpie-tui/kelpie/inspector/wire"
 	"github.com/kelpie-tui/kelpie/ui"
 	"github.com/kelpie-tui/kelpie/views/page"
 )
@@ -28,12 +28,16 @@ type offer struct {
 	tools   []*mcp.Tool
 }
 
-func (c *console) showTools(w *fleet.Workload, inspecting bool) {
-	s := &toolsScreen{console: c, link: newLink(c, w), inspecting: inspecting, calls: map[*mcp.Tool]*callScreen{}}
+func (c *console) showTools(subject Subject, inspecting bool) {
+	s := &toolsScreen{console: c, link: newLink(c, subject), inspecting: inspecting, calls: map[*mcp.Tool]*callScreen{}}
 	s.table.Columns, s.table.Key = columns(c, page.ToolColumns), func(t *mcp.Tool) *mcp.Tool { return t }
 	c.Push(s)
 	lifetime := s.lifetime
-	connect(&s.link, func() {}, func(ctx context.Context, t *target.Target) (offer, error) {
+	s.wire.resend = func(draft *wire.Draft) {
+		client := s.target.Client
+		ui.Go(c.App, func() (none struct{}, _ error) { return none, client.Resend(lifetime, new(wire.Call), draft) }, func(_ struct{}, err error) { c.tell("", err) })
+	}
+	connect(&s.link, func(ctx context.Context, t *target.Target) (offer, error) {
 		session, err := mcp.Connect(ctx, t.Client)
 		if err != nil {
 			return offer{}, err
@@ -68,7 +72,7 @@ func (s *toolsScreen) Keys() []ui.Binding {
 			{Keys: "d y", Help: "definition: as the server sent it", Hint: true, WhyNot: noTool, Do: func() { s.showText("TOOL", tool.Name).pager.Set(page.Raw(tool.Raw)) }},
 			{Keys: "ctrl+r", Help: "list again", Hint: true, Do: func() {
 				s.Remove(s)
-				s.showTools(s.workload, s.inspecting)
+				s.showTools(s.Subject, s.inspecting)
 			}},
 		}, s.filterKeys(s.App, s.refresh), s.table.Keys())...),
 		s.wire.keys(s.console),
@@ -77,7 +81,7 @@ func (s *toolsScreen) Keys() []ui.Binding {
 }
 
 func (s *toolsScreen) View(width, height int) []ui.Line {
-	p := pane{title: title("tools of", s.workload.Key.String()), empty: s.preamble()}
+	p := pane{title: title("tools of", s.name()), empty: s.preamble()}
 	if s.connected {
 		info := s.offer.session.Info
 		p.right = ui.Dim("MCP " + info.Revision + when(!s.inspecting, ", "+info.Transport))

@@ -2,10 +2,10 @@ package views
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
+	"github.com/kelpie-tui/kelpie/backend/target"
 	"github.com/kelpie-tui/kelpie/inspector/wire"
 	"github.com/kelpie-tui/kelpie/internal/jsondoc"
 	"github.com/kelpie-tui/kelpie/internal/words"
@@ -18,76 +18,88 @@ const sideBySide = 96
 
 // wirePane lists what went over the wire, and shows the selected entry.
 type wirePane struct {
-	log       *wire.Log // nil until there is a connection
-	focused   bool
-	table     ui.Table[wire.Entry, int]
-	summaries map[int]ui.Line
+	target  *target.Target // nil until there is a route
+	resend  func(*wire.Draft)
+	unsent  map[*wire.Entry]string // an edit that was not sent, by its request
+	focused bool
+	table   ui.Table[*wire.Entry, int]
+
+	filter     string
+	faultsOnly bool
+	all        []*wire.Entry
+	matched    []*wire.Entry
+	sifted     int // the position of the first entry that has not been matched or counted
+	flagged    int
+
 	preview   ui.Pager
-	previewed int // one more than the position of the entry in preview
+	previewed *wire.Entry
 }
 
 func newWirePane() *wirePane {
-	p := &wirePane{summaries: map[int]ui.Line{}}
-	p.table = ui.Table[wire.Entry, int]{Tail: true, Bare: true, Key: func(e wire.Entry) int { return e.Position }, Columns: []ui.Column[wire.Entry]{
-		{Right: true, Cell: func(e wire.Entry) ui.Line { return ui.Dim(when(e.Kind != wire.Request, words.Elapsed(e.After))) }},
-		{Min: 12, Cell: p.summary},
-		{Right: true, Spare: 1, Cell: func(e wire.Entry) ui.Line { return ui.Dim(when(len(e.Body) > 0, words.Size(len(e.Body)))) }},
-	}}
-	return p
+	return &wirePane{table: ui.Table[*wire.Entry, int]{Tail: true, Bare: true, Key: func(e *wire.Entry) int { return e.Position }, Columns: []ui.Column[*wire.Entry]{
+		{Right: true, Cell: func(e *wire.Entry) ui.Line { return ui.Dim(when(e.Kind != wire.Request, words.Elapsed(e.After))) }},
+		{Min: 12, Cell: entryLine},
+		{Right: true, Spare: 1, Cell: func(e *wire.Entry) ui.Line { return ui.Dim(when(len(e.Body) > 0, words.Size(len(e.Body)))) }},
+	}}}
 }
 
-func (p *wirePane) summary(e wire.Entry) ui.Line {
-	line, known := p.summaries[e.Position]
-	if known {
-		return line
-	}
-	switch text, bad := e.Summary(); {
+func entryLine(e *wire.Entry) ui.Line {
+	switch text := words.Clip(e.Summary(), 200); {
 	case e.Kind == wire.Request:
-		line = ui.Join(ui.Accent("→ "), ui.Plain(text))
-	case bad:
-		line = ui.Bad("× " + text)
+		return ui.Join(ui.Accent("→ "), ui.Plain(text))
+	case e.Bad:
+		return ui.Bad("× " + text)
+	case len(e.Flags) > 0:
+		return ui.Warn("! " + text)
 	default:
-		line = ui.Join(ui.Dim("← "), ui.Plain(text))
+		return ui.Join(ui.Dim("← "), ui.Plain(text))
 	}
-	if len(p.summaries) > 1000 {
-		clear(p.summaries)
-	}
-	p.summaries[e.Position] = line
-	return line
 }
 
-func entryDoc(e wire.Entry, headers bool) ui.Doc {
-	var doc ui.Doc
-	if headers || len(e.Body) == 0 {
-		if e.Start != "" {
-			doc.Add(ui.Bold(e.Start))
+// sift brings the rows up to date. It looks at each entry once, so a filter costs nothing more as a stream goes on.
+func (p *wirePane) sift() {
+	if p.target != nil {
+		p.all = p.target.Log.Entries()
+	}
+	if len(p.all) == 0 {
+		return
+	}
+	oldest, filtering := p.all[0].Position, p.filter != "" || p.faultsOnly
+	for _, e := range p.all[max(p.sifted-oldest, 0):] {
+		if len(e.Flags) > 0 {
+			p.flagged++
 		}
-		for _, name := range slices.Sorted(maps.Keys(e.Header)) {
-			doc.Add(ui.Dim(name+": "), ui.Plain(strings.Join(e.Header[name], ", ")))
+		if filtering && (!p.faultsOnly || e.Bad || len(e.Flags) > 0) && e.Mentions(p.filter) {
+			p.matched = append(p.matched, e)
 		}
 	}
-	if body := e.Message(); len(e.Body) > 0 {
-		if len(doc) > 0 {
-			doc.Add()
-		}
-		if len(body) == 0 {
-			body = e.Body // a comment, which keeps a stream alive
-		}
-		doc.Block(nil, jsondoc.Indent(body), ui.JSON)
+	if kept, _ := slices.BinarySearchFunc(p.matched, oldest, func(e *wire.Entry, position int) int { return e.Position - position }); kept > 0 {
+		p.matched = slices.Clone(p.matched[kept:])
 	}
-	return doc
+	p.sifted = oldest + len(p.all)
+	p.table.SetRows(map[bool][]*wire.Entry{false: p.all, true: p.matched}[filtering])
+}
+
+func (p *wirePane) narrow(filter string, faultsOnly bool) {
+	p.filter, p.faultsOnly, p.matched, p.sifted, p.flagged, p.previewed = filter, faultsOnly, nil, 0, 0, nil
+	p.sift()
 }
 
 // keys returns the pane's own keys, which work while it has the focus.
 func (p *wirePane) keys(c *console) []ui.Binding {
 	e, ok := p.table.Selected()
-	empty := when(!ok, "Nothing has gone over the wire yet.")
-	return ui.When(p.focused, append([]ui.Binding{
-		{Keys: "enter", Help: "open: the entry with its headers", Hint: true, WhyNot: empty, Do: func() {
-			c.showText("WIRE", p.summary(e).String()).pager.Set(entryDoc(e, true))
+	none := when(!ok, "There is no entry.")
+	return ui.When(p.focused, slices.Concat([]ui.Binding{
+		{Keys: "enter", Help: "open: the entry as a tree, with its headers", Hint: true, WhyNot: none, Do: func() { p.open(c, e) }},
+		{Keys: "/", Help: "search: list the entries that have a text", Hint: true, Do: func() {
+			c.Ask(ui.Prompt{Label: "/", Text: p.filter, Change: func(text string) { p.narrow(text, p.faultsOnly) }, Cancel: func() { p.narrow("", p.faultsOnly) }})
 		}},
-		{Keys: "c", Help: "copy: its exact bytes", Hint: true, WhyNot: empty, Do: func() { c.Copy("the entry", string(e.Body)) }},
-	}, p.table.Keys()...)...)
+		{Keys: "ctrl+z", Help: "faults: only what failed or breaks the protocol", Hint: p.flagged > 0, Do: func() { p.narrow(p.filter, !p.faultsOnly) }},
+		{Keys: "esc", Help: "clear the search", Inactive: p.filter == "" && !p.faultsOnly, Do: func() { p.table.Hold(); p.narrow("", false) }},
+	}, p.requestKeys(c, e, none), []ui.Binding{
+		{Keys: "c", Help: "copy: its exact bytes", WhyNot: none, Do: func() { c.Copy("the entry", string(e.Body)) }},
+		{Keys: "w", Help: "save: the listed traffic, as a new file here", Hint: true, WhyNot: none, Do: func() { p.save(c) }},
+	}, p.table.Keys())...)
 }
 
 func (p *wirePane) switchKey(keys string) ui.Binding {
@@ -101,31 +113,49 @@ func frameTone(focused bool) themes.Tone {
 	return themes.Border
 }
 
-func (p *wirePane) view(width, height int) []ui.Line {
-	if p.log != nil {
-		p.table.SetRows(p.log.Entries())
+func (p *wirePane) show(e *wire.Entry) {
+	const enough = 16 << 10 // more would cost frames as entries stream by
+	doc, body := flagsOf(e), e.Message()
+	switch {
+	case len(body) > enough:
+		doc.Add(ui.Dim("The start of "+words.Size(len(body))+"; "), ui.Hint("enter", "opens it."))
+		doc.Block(nil, strings.ToValidUTF8(string(body[:enough/4]), ""), ui.Plain)
+	case len(body) > 0:
+		doc.Block(nil, jsondoc.Indent(body), ui.JSON)
+	case len(e.Body) > 0:
+		doc.Block(nil, string(e.Body), ui.Dim) // a comment, which keeps a stream alive
+	default:
+		doc = append(doc, headOf(e)...)
 	}
+	p.previewed, p.preview = e, ui.Pager{}
+	p.preview.Set(doc)
+}
+
+func (p *wirePane) view(width, height int) []ui.Line {
+	p.sift()
 	rows := p.table.Rows()
-	box := ui.Box{Title: ui.Join(ui.Title("WIRE"), ui.Dim(fmt.Sprintf(" %d", len(rows)))), FootRight: p.table.Place(), Tone: frameTone(p.focused)}
-	if len(rows) > 0 && rows[0].Position > 0 {
-		box.Right = ui.Dim(fmt.Sprintf("%d older dropped", rows[0].Position))
+	box := ui.Box{
+		Title:     ui.Spaced(2, ui.Join(ui.Title("WIRE"), ui.Dim(fmt.Sprintf(" %d", len(p.all)))), ui.Warn(when(p.flagged > 0, fmt.Sprintf("! %d flagged", p.flagged)))),
+		Right:     ui.Spaced(2, ui.Warn(when(p.faultsOnly, "faults")), ui.Warn(when(p.filter != "", "/"+p.filter))),
+		FootRight: p.table.Place(), Tone: frameTone(p.focused),
+	}
+	if len(p.all) > 0 && p.all[0].Position > 0 {
+		box.Right = ui.Spaced(2, ui.Dim(fmt.Sprintf("%d older dropped", p.all[0].Position)), box.Right)
 	}
 	e, ok := p.table.Selected()
-	if !ok || height < 12 {
+	if !ok {
+		return box.Draw(width, ui.Section{Lines: []ui.Line{ui.Dim(when(len(p.all) > 0, "No entry matches."))}, Height: height - 2})
+	}
+	if box.Foot = ui.Dim("trace " + e.Trace()); height < 12 {
 		return box.Draw(width, ui.Section{Lines: p.table.View(width-2, height-2, p.focused), Height: height - 2, Flush: true})
 	}
-	if p.previewed != e.Position+1 {
-		p.previewed = e.Position + 1
-		p.preview.Top()
-		// Indenting megabytes for each entry that streams by would cost frames.
-		if p.preview.Set(ui.Doc{{Text: ui.Dim("A large entry: enter opens it.")}}); len(e.Body) < 256<<10 {
-			p.preview.Set(entryDoc(e, false))
-		}
+	if p.previewed != e {
+		p.show(e)
 	}
 	listed := max(min(len(rows), (height-3)/2), (height-3)/3)
 	return box.Draw(width,
 		ui.Section{Lines: p.table.View(width-2, listed, p.focused), Height: listed, Flush: true},
-		ui.Section{Title: p.summary(e).In(themes.Dim), Lines: p.preview.View(ui.Inside(width), height-3-listed), Height: height - 3 - listed})
+		ui.Section{Title: entryLine(e).In(themes.Dim), Lines: p.preview.View(ui.Inside(width), height-3-listed), Height: height - 3 - listed})
 }
 
 // beside draws the exchange and the wire together.
@@ -134,9 +164,9 @@ func (p *wirePane) beside(width, height int, exchange func(width, height int) []
 		right := width * 45 / 100
 		return ui.Beside(exchange(width-right, height), p.view(right, height))
 	}
-	below := max(height/3, 3)
+	below := max(height/4, 3)
 	if p.focused {
-		below = max(height-8, 3)
+		below = max(height-7, 3)
 	}
 	return append(exchange(width, height-below), p.view(width, below)...)
 }

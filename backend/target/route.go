@@ -8,6 +8,7 @@ import (
 	"net"
 	"slices"
 	"strconv"
+	"strings"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -101,14 +102,9 @@ func (r *Route) choosePod(pods []*fleet.Pod) error {
 	if !pod.Running || pod.Terminating || !pod.Ready && pod.Status != string(corev1.PodRunning) {
 		return fmt.Errorf("%s has no running pod: %s is %s", w.Key, pod.Name, pod.Condition())
 	}
-	target := r.servicePort.TargetPort
-	port := cmp.Or(target.IntVal, r.servicePort.Port)
-	if target.Type == intstr.String {
-		i := slices.IndexFunc(pod.Ports, func(p netpol.Port) bool { return p.Name == target.StrVal })
-		if i < 0 {
-			return fmt.Errorf("the Service %s targets a port named %s, which pod %s does not have", r.Service.Name, target.StrVal, pod.Name)
-		}
-		port = pod.Ports[i].First
+	port, err := r.targetOf(r.servicePort, pod)
+	if err != nil {
+		return err
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -117,10 +113,45 @@ func (r *Route) choosePod(pods []*fleet.Pod) error {
 	return nil
 }
 
-// dial connects to the pod, or to its successor if it is gone. Nothing has been sent yet, so nothing is sent twice.
-func (r *Route) dial(ctx context.Context) (net.Conn, error) {
-	pod, port := r.end()
-	conn, err := tunnel.Dial(ctx, r.client, pod.Namespace, pod.Name, port)
+func (r *Route) targetOf(port corev1.ServicePort, pod *fleet.Pod) (int32, error) {
+	if port.TargetPort.Type != intstr.String {
+		return cmp.Or(port.TargetPort.IntVal, port.Port), nil
+	}
+	i := slices.IndexFunc(pod.Ports, func(p netpol.Port) bool { return p.Name == port.TargetPort.StrVal })
+	if i < 0 {
+		return 0, fmt.Errorf("the Service %s targets a port named %s, which pod %s does not have", r.Service.Name, port.TargetPort.StrVal, pod.Name)
+	}
+	return pod.Ports[i].First, nil
+}
+
+// portFor returns the Service's port for one that a card gives for gRPC. A card cannot lead past the Service.
+func (r *Route) portFor(named int) corev1.ServicePort {
+	for _, fits := range []func(corev1.ServicePort) bool{
+		func(p corev1.ServicePort) bool { return int(p.Port) == named },
+		func(p corev1.ServicePort) bool { return int(p.TargetPort.IntVal) == named },
+		func(p corev1.ServicePort) bool { return strings.HasPrefix(p.Name, "grpc") },
+	} {
+		if i := slices.IndexFunc(r.Service.Spec.Ports, fits); i >= 0 && named != 0 {
+			return r.Service.Spec.Ports[i]
+		}
+	}
+	return r.servicePort
+}
+
+// Dial implements wire.Tunnel. It connects to the pod, or to its successor if it is gone: nothing has been sent yet, so nothing is sent twice.
+func (r *Route) Dial(ctx context.Context, named int) (net.Conn, error) {
+	dial := func() (*fleet.Pod, net.Conn, error) {
+		r.mu.Lock()
+		pod := r.pod
+		r.mu.Unlock()
+		port, err := r.targetOf(r.portFor(named), pod)
+		if err != nil {
+			return pod, nil, err
+		}
+		conn, err := tunnel.Dial(ctx, r.client, pod.Namespace, pod.Name, port)
+		return pod, conn, err
+	}
+	pod, conn, err := dial()
 	if err == nil || ctx.Err() != nil {
 		return conn, err
 	}
@@ -131,14 +162,19 @@ func (r *Route) dial(ctx context.Context) (net.Conn, error) {
 	if err := r.choosePod(pods); err != nil {
 		return nil, err
 	}
-	pod, port = r.end()
-	return tunnel.Dial(ctx, r.client, pod.Namespace, pod.Name, port)
+	_, conn, err = dial()
+	return conn, err
 }
 
-func (r *Route) end() (*fleet.Pod, int32) {
+// Command implements wire.Tunnel.
+func (r *Route) Command(local string, named int) []string {
+	return []string{"kubectl", "--context", r.client.Context, "-n", r.Service.Namespace, "port-forward", "service/" + r.Service.Name, fmt.Sprintf("%s:%d", local, r.portFor(named).Port)}
+}
+
+func (r *Route) hasMoved() bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	return r.pod, r.port
+	return r.moved
 }
 
 func (r *Route) String() string {

@@ -2,23 +2,29 @@
 package target
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/kelpie-tui/kelpie/backend/fleet"
 	"github.com/kelpie-tui/kelpie/backend/kube"
+	"github.com/kelpie-tui/kelpie/inspector/auth"
 	"github.com/kelpie-tui/kelpie/inspector/wire"
+	"github.com/kelpie-tui/kelpie/internal/words"
 )
 
 // Target is an agent or a tool that can be reached.
 type Target struct {
 	*wire.Client
 	Name  string
-	route *Route // nil for a URL
+	Args  []string // that name it in a command
+	Key   string   // tells it from every other target, for its history; it holds no secret
+	route *Route   // nil for a URL
 }
 
 // Options are the user's choices for every call.
@@ -42,9 +48,10 @@ func FromURL(text string, o Options) (*Target, error) {
 	if u.Path == "" {
 		u.Path = "/"
 	}
-	endpoint := wire.Endpoint{URL: u, Header: o.Header, ReadOnly: o.ReadOnly, Hosts: []string{strings.ToLower(u.Hostname())}}
-	client := wire.NewClient(endpoint)
-	return &Target{Client: client, Name: client.Log.Mask(u.Redacted())}, nil
+	endpoint := wire.Endpoint{URL: u, ReadOnly: o.ReadOnly, Hosts: []string{strings.ToLower(u.Hostname())}}
+	client := wire.NewClient(endpoint, o.Header)
+	name := client.Log.Mask(u.Redacted())
+	return &Target{Client: client, Name: name, Args: []string{name}, Key: u.Scheme + "://" + strings.ToLower(u.Host) + strings.TrimSuffix(u.EscapedPath(), "/")}, nil
 }
 
 // FromWorkload returns the target behind a workload's Service, reached by port-forward. The API
@@ -66,9 +73,31 @@ func (r *Route) Target(o Options) *Target {
 			u.Path = "/sse"
 		}
 	}
-	endpoint := wire.Endpoint{URL: u, Dial: r.dial, Header: o.Header, ReadOnly: o.ReadOnly, Hosts: fleet.Hosts(r.workload.Namespace, r.Service.Name)}
-	return &Target{Client: wire.NewClient(endpoint), Name: r.workload.Key.String(), route: r}
+	w := r.workload
+	endpoint := wire.Endpoint{
+		URL: u, Tunnel: r, ReadOnly: o.ReadOnly, Hosts: fleet.Hosts(w.Namespace, r.Service.Name),
+		Workload: auth.Workload{Namespace: w.Namespace, Name: w.Name, ServiceAccount: cmp.Or(w.ServiceAccount, "default")},
+	}
+	return &Target{
+		Client: wire.NewClient(endpoint, o.Header), Name: w.Key.String(), Args: []string{w.Key.String(), "--context", r.client.Context},
+		Key: KeyOf(r.client, w.Key), route: r,
+	}
 }
+
+// KeyOf returns the Key of a workload, which need not be running.
+func KeyOf(c *kube.Client, w fleet.Key) string { return c.Context + "/" + w.String() }
+
+// Command returns the kelpie command for a script on this target, with its headers masked.
+func (t *Target) Command(script wire.Script) string {
+	args := slices.Concat([]string{"kelpie"}, script.Command, t.Args[:1], script.Arguments, t.Args[1:])
+	for _, line := range wire.HeaderLines(t.Log.MaskHeader(t.Headers())) {
+		args = append(args, "-H", line)
+	}
+	return t.Log.Mask(words.Command(args...))
+}
+
+// Moved reports whether the pod that the route led to has been replaced.
+func (t *Target) Moved() bool { return t.route != nil && t.route.hasMoved() }
 
 // Via says how the target is reached now.
 func (t *Target) Via() string {

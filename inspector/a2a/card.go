@@ -45,7 +45,7 @@ func FetchCard(ctx context.Context, client *wire.Client) (*Served, error) {
 	var tried []string
 	var page *Served
 	for _, address := range cardURLs(client.URL) {
-		served, err := fetch(ctx, client, address)
+		served, err := fetch(ctx, client, &wire.Call{Limit: card.MaxSize, Script: wire.Script{Command: []string{"card"}}}, address)
 		refused, answered := errors.AsType[*wire.HTTPError](err)
 		switch {
 		case err == nil && (served.IsJSON() || !bytes.HasPrefix(bytes.TrimSpace(served.Raw), []byte("<"))):
@@ -66,8 +66,7 @@ func FetchCard(ctx context.Context, client *wire.Client) (*Served, error) {
 	return nil, fmt.Errorf("%w: %s", ErrNoCard, strings.Join(tried, ", "))
 }
 
-func fetch(ctx context.Context, client *wire.Client, address *url.URL) (*Served, error) {
-	call := &wire.Call{Limit: card.MaxSize}
+func fetch(ctx context.Context, client *wire.Client, call *wire.Call, address *url.URL) (*Served, error) {
 	request, err := http.NewRequestWithContext(call.Track(ctx), http.MethodGet, address.String(), nil)
 	if err != nil {
 		return nil, err

@@ -1,127 +1,166 @@
-// Package a2a talks to one A2A agent through a2a-go.
+// Package a2a talks to one A2A agent. a2a-go makes the requests, and the replies are read from the wire.
 package a2a
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"net/url"
 	"slices"
-	"strings"
 	"sync"
 
-	sdk "github.com/a2aproject/a2a-go/v2/a2a"
 	"github.com/a2aproject/a2a-go/v2/a2aclient"
-	"github.com/a2aproject/a2a-go/v2/a2acompat/a2av0"
 
 	"github.com/kelpie-tui/kelpie/card"
 	"github.com/kelpie-tui/kelpie/inspector/wire"
+	"github.com/kelpie-tui/kelpie/internal/words"
 )
 
-// Dialects are those that kelpie speaks. 0.2 and 0.3 are the same on the wire, as far as sending goes.
-var Dialects = []card.Dialect{card.V10, card.V03, card.V02}
-
-// Client is a connection to one agent.
+// Client is a connection to one agent. It is safe for concurrent use.
 type Client struct {
 	Wire    *wire.Client
 	Card    *Served // nil when it has none
 	CardErr error
 
-	mu     sync.Mutex
-	routes []Route // the one in use, then those to try if the agent does not understand it
+	// Listen keeps reading a stream that stays open while its task waits, as a task may go on by itself once the user has logged in elsewhere.
+	Listen bool
+	// OnEvent sees every event as it arrives.
+	OnEvent func(Event)
+
+	mu      sync.Mutex
+	choice  Choice
+	routes  []Route // the one in use, then those to try if the agent does not understand it
+	streams bool
+	skills  []card.Skill
 }
 
-// Route is one way to talk to the agent.
-type Route struct {
-	Dialect card.Dialect
-	Binding string
-	URL     *url.URL
-	Tenant  string
-}
-
-// Connect reads the agent's card and chooses how to talk to it. A dialect other than "" is the only one tried.
-// An agent that answers is usable whatever its card is like.
-func Connect(ctx context.Context, client *wire.Client, force card.Dialect) (*Client, error) {
-	if force != "" && !slices.Contains(Dialects, force) {
-		return nil, fmt.Errorf("kelpie does not speak A2A %s; choose 1.0, 0.3 or 0.2", force)
-	}
+// Connect reads the agent's card and chooses how to talk to it. An agent that answers is usable whatever its card is like.
+func Connect(ctx context.Context, client *wire.Client, choice Choice) (*Client, error) {
 	c := &Client{Wire: client}
 	c.Card, c.CardErr = FetchCard(ctx, client)
 	_, refused := errors.AsType[*wire.HTTPError](c.CardErr)
 	_, large := errors.AsType[*wire.TooLarge](c.CardErr)
-	if c.CardErr != nil && !refused && !large && !errors.Is(c.CardErr, ErrNoCard) {
+	// A port that speaks only gRPC has no card.
+	if c.CardErr != nil && !refused && !large && !errors.Is(c.CardErr, ErrNoCard) && (choice.Binding != card.GRPC || ctx.Err() != nil) {
 		return nil, c.CardErr
 	}
-	first, err := c.firstRoute(force)
-	if err != nil {
-		return nil, err
+	if c.Card != nil {
+		c.skills = c.Card.Skills
 	}
-	if c.routes = []Route{first}; force == "" && first.Binding == card.JSONRPC {
-		other := first
-		if other.Dialect = card.V10; first.Dialect == card.V10 {
-			other.Dialect = card.V03
-		}
-		c.routes = append(c.routes, other)
-	}
+	c.Choose(choice)
 	return c, nil
 }
 
-func (c *Client) firstRoute(force card.Dialect) (Route, error) {
-	route := Route{Dialect: card.Unknown, Binding: card.JSONRPC, URL: c.Wire.URL}
-	if before, _, isCard := strings.Cut(route.URL.Path, "/.well-known/"); isCard {
-		route.URL = route.URL.ResolveReference(&url.URL{Path: cmp.Or(before, "/")})
-	}
-	if c.Card != nil {
-		route.Dialect = c.Card.Dialect
-		usable := slices.DeleteFunc(slices.Clone(c.Card.Interfaces), func(i card.Interface) bool { return i.Binding != card.JSONRPC && i.Binding != card.HTTPJSON })
-		if len(usable) == 0 && len(c.Card.Interfaces) > 0 {
-			return route, fmt.Errorf("its card offers only %s; kelpie speaks JSON-RPC and HTTP+JSON", c.Card.Interfaces[0].Binding)
-		}
-		if len(usable) > 0 {
-			chosen := usable[max(0, slices.IndexFunc(usable, func(i card.Interface) bool { return i.Dialect == force }))]
-			route.Dialect, route.Binding, route.Tenant = chosen.Dialect, chosen.Binding, chosen.Tenant
-			// A path that the user gave wins: behind a gateway, the card's is the agent's own.
-			if path := chosen.Path(); path.Path != "" && strings.Trim(route.URL.Path, "/") == "" {
-				route.URL = c.Card.URL.ResolveReference(path)
-			}
-		}
-	}
-	if route.Dialect = cmp.Or(force, route.Dialect); !slices.Contains(Dialects, route.Dialect) {
-		route.Dialect = card.V03 // what most agents in the field speak
-	}
-	return route, nil
+// Choose changes how later calls are made.
+func (c *Client) Choose(choice Choice) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.choice, c.routes = choice, plan(c.Wire, c.Card, choice)
+	c.streams = c.Card != nil && c.Card.Capabilities.Streaming && !choice.NoStream
+}
+
+// Choice returns what the user has forced.
+func (c *Client) Choice() Choice {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.choice
+}
+
+func (c *Client) ways() []Route {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.routes
 }
 
 // Route returns the way that is in use.
-func (c *Client) Route() Route {
+func (c *Client) Route() Route { return c.ways()[0] }
+
+// Offers reports whether the card names that dialect and binding.
+func (c *Client) Offers(choice Choice) bool {
+	return c.Card != nil && slices.ContainsFunc(c.Card.Interfaces, func(i card.Interface) bool { return i.Dialect == choice.Dialect && i.Binding == choice.Binding })
+}
+
+// Streams reports whether tasks are followed by a stream.
+func (c *Client) Streams() bool {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	return c.routes[0]
+	return c.streams
 }
 
-// Streams reports whether the card offers streaming.
-func (c *Client) Streams() bool { return c.Card != nil && c.Card.Capabilities.Streaming }
+// Skills returns those of the card, or of the extended card once that has been fetched.
+func (c *Client) Skills() []card.Skill {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	return c.skills
+}
 
-// open returns the SDK's client for a route. It is given just that transport, or it might choose another by version.
-func (c *Client) open(ctx context.Context, route Route) (*a2aclient.Client, error) {
-	version, transport := sdk.Version, a2aclient.WithJSONRPCTransport(c.Wire.HTTP)
-	switch rest := route.Binding == card.HTTPJSON; {
-	case route.Dialect == card.V10 && rest:
-		transport = a2aclient.WithRESTTransport(c.Wire.HTTP)
-	case route.Dialect == card.V10:
-	case rest:
-		version, transport = a2av0.Version, a2av0.WithRESTTransport(a2av0.RESTTransportConfig{Client: c.Wire.HTTP})
-	default:
-		version, transport = a2av0.Version, a2av0.WithJSONRPCTransport(a2av0.JSONRPCTransportConfig{Client: c.Wire.HTTP})
+// Cautions says where kelpie departs from the card, or has none to go by.
+func (c *Client) Cautions() []string {
+	switch {
+	case c.CardErr != nil:
+		return []string{words.Sentence(c.CardErr.Error())}
+	case !c.Card.IsJSON():
+		return []string{"Its card is " + c.Card.Problems[0].Message + "."}
 	}
-	endpoint := &sdk.AgentInterface{URL: route.URL.String(), ProtocolBinding: sdk.TransportProtocol(route.Binding), ProtocolVersion: version, Tenant: route.Tenant}
-	return a2aclient.NewFromEndpoints(ctx, []*sdk.AgentInterface{endpoint}, a2aclient.WithDefaultsDisabled(), transport)
+	var cautions []string
+	if problems := c.Card.AddressProblems(); len(problems) > 0 {
+		cautions = append(cautions, fmt.Sprintf("The card's %s %s.", problems[0].Field, words.Clip(problems[0].Message, 300)))
+	}
+	if len(c.Card.Interfaces) > 0 && len(offered(c.Wire, c.Card)) == 0 {
+		cautions = append(cautions, fmt.Sprintf("The card offers only the binding %s, so kelpie tries those of A2A itself.", words.Clip(c.Card.Interfaces[0].Binding, 40)))
+	}
+	return cautions
 }
 
-// notUnderstood reports whether the agent said that it does not speak this dialect, and so ran nothing.
-func notUnderstood(err error) bool {
-	const invalidRequest, methodNotFound, versionNotSupported = -32600, -32601, -32009
-	refusal, ok := errors.AsType[*wire.RPCError](err)
-	return ok && slices.Contains([]int{invalidRequest, methodNotFound, versionNotSupported}, refusal.Code)
+// understood puts the route that a message went by first.
+func (c *Client) understood(route Route, streams bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if i := slices.Index(c.routes, route); i >= 0 {
+		c.routes, c.streams = slices.Concat(c.routes[i:i+1], c.routes[:i], c.routes[i+1:]), streams
+	}
+}
+
+// try makes a call by each route in turn, for as long as the agent says that it does not understand.
+func try(routes []Route, call func(Route) error) error {
+	var first error
+	var others []string
+	for _, route := range routes {
+		switch err := call(route); {
+		case !notUnderstood(err):
+			return err
+		case first == nil:
+			first = err
+		case !errors.Is(err, errNoSuchCall):
+			others = append(others, route.String())
+		}
+	}
+	if others == nil {
+		return first
+	}
+	return fmt.Errorf("%w (that was in %s; it did not understand %s either)", first, routes[0], words.List(others))
+}
+
+// request is one call of the SDK. What it returns counts only if no reply came.
+type request func(context.Context, *a2aclient.Client) error
+
+// call makes one request, and gives each reply or event to read.
+func (c *Client) call(ctx context.Context, route Route, call *wire.Call, do request, read func(*reader) error) error {
+	client, err := route.open(ctx, c.Wire)
+	if err != nil {
+		return err
+	}
+	call.Script.Arguments = slices.Concat(call.Script.Arguments, c.Choice().Flags())
+	return reading(route, call, read, func() error { return call.Explain(ctx, do(call.Track(ctx), client)) })
+}
+
+func reading(route Route, call *wire.Call, read func(*reader) error, do func() error) error {
+	empty := true
+	call.Receive = func(e *wire.Entry) error {
+		empty = false
+		return read(&reader{route, e})
+	}
+	if err := do(); err != nil || !empty {
+		return err
+	}
+	return fmt.Errorf("it answered HTTP %d with no message", call.Status())
 }

@@ -1,6 +1,9 @@
 package a2a
 
 import (
+	"bytes"
+	"fmt"
+	"mime"
 	"slices"
 	"strings"
 	"time"
@@ -10,21 +13,37 @@ import (
 
 	"github.com/kelpie-tui/kelpie/card"
 	"github.com/kelpie-tui/kelpie/inspector/wire"
+	"github.com/kelpie-tui/kelpie/internal/userfile"
 )
 
 // State is a task's state in the spelling of A2A 0.3, or one of the two that kelpie adds.
 type State string
 
-// The states that callers tell apart.
+// The states.
 const (
 	Submitted     State = "submitted"
 	Working       State = "working"
 	InputRequired State = "input-required"
 	AuthRequired  State = "auth-required"
 	Completed     State = "completed"
+	Canceled      State = "canceled"
+	Failed        State = "failed"
+	Rejected      State = "rejected"
+	Unknown       State = "unknown"
 	Refused       State = "refused"     // completed, with Kovrex's refusal in place of an answer
 	Interrupted   State = "interrupted" // kelpie lost sight of it before it ended
 )
+
+// States lists them all.
+var States = []State{Submitted, Working, InputRequired, AuthRequired, Completed, Canceled, Failed, Rejected, Unknown, Refused, Interrupted}
+
+// Check returns an error unless s is one of the States.
+func (s State) Check() error {
+	if slices.Contains(States, s) {
+		return nil
+	}
+	return fmt.Errorf("%q is not a state; choose from %s", s, strings.ReplaceAll(strings.Trim(fmt.Sprint(States), "[]"), " ", ", "))
+}
 
 // Waiting reports whether the task goes on with the user's next message.
 func (s State) Waiting() bool { return s == InputRequired || s == AuthRequired }
@@ -32,70 +51,115 @@ func (s State) Waiting() bool { return s == InputRequired || s == AuthRequired }
 // Underway reports whether the agent is still at work.
 func (s State) Underway() bool { return s == "" || s == Submitted || s == Working }
 
-// Task is what an agent has answered to one message so far.
+// Ended reports whether the task is over for good.
+func (s State) Ended() bool {
+	return s == Completed || s == Canceled || s == Failed || s == Rejected || s == Refused
+}
+
+// Task is what is known of one task, or of one bare reply.
 type Task struct {
 	State     State
 	ID        string
 	ContextID string
 	Dialect   card.Dialect
+	Binding   string
+	Asked     string // the first message in its history, where the agent gives that
 	Timeline  []Moment
-	Message   []Part // of the latest status, or the bare reply
+	Message   []Part // what the agent said with its latest state, or the bare reply
 	Artifacts []Artifact
+
+	Events     int
+	FirstEvent time.Duration
+	Flags      []string // how the replies break the protocol, each once
+	Warnings   []string // how the message or the reply misses a schema, and what else to bear in mind
 }
 
-// Moment is when kelpie first saw a state.
+// Moment is a change of state, or a note of progress within one.
 type Moment struct {
 	State State
-	After time.Duration
+	Seen  time.Time // by kelpie
+	Dated time.Time // by the agent; zero if it gave no time
+	Note  string
 }
 
-// Artifact is one output of a task, with its chunks in order.
+// Artifact is one output of a task, with its chunks joined.
 type Artifact struct {
-	ID    string
-	Name  string
-	Parts []Part
+	ID    string `json:"artifactId"`
+	Name  string `json:"name"`
+	Parts []Part `json:"parts"`
 }
 
 // Part is text, data or a file.
 type Part struct {
-	Text      string         `json:"text,omitempty"`
-	Data      jsontext.Value `json:"data,omitzero"` // with its exact digits
-	File      *File          `json:"file,omitzero"`
-	continues bool           // it is a chunk of the part before it
+	Text string         `json:"text,omitempty"`
+	Data jsontext.Value `json:"data,omitzero"` // with its exact digits
+	File *File          `json:"file,omitzero"`
 }
 
-// File is a file in a reply. A URL is never fetched.
+// File is a file in a message. A URL is never fetched.
 type File struct {
 	Name      string `json:"name,omitempty"`
 	MediaType string `json:"mediaType,omitempty"`
 	URL       string `json:"url,omitempty"`
 	Bytes     []byte `json:"bytes,omitempty"`
+	Path      string `json:"-"` // where it was read from, if it is the user's
 }
 
-func (p Part) isText() bool { return p.Data == nil && p.File == nil }
-
-// Joined returns the artifact's parts with chunks of text made whole.
-func (a Artifact) Joined() []Part {
-	var parts []Part
-	var text strings.Builder
-	for i, part := range a.Parts {
-		if i == 0 || !part.continues || !part.isText() || !a.Parts[i-1].isText() {
-			text.Reset()
-			parts = append(parts, part)
-		}
-		text.WriteString(part.Text)
-		parts[len(parts)-1].Text = text.String()
+// Save writes the file in a folder, under a safe name that no other file has, and returns its path.
+func (f File) Save(dir string) (string, error) {
+	name := f.Name
+	if extensions, _ := mime.ExtensionsByType(f.MediaType); name == "" && len(extensions) > 0 {
+		_, kind, _ := strings.Cut(f.MediaType, "/")
+		name = "file" + extensions[max(slices.IndexFunc(extensions, func(e string) bool { return e == "."+kind || e == ".txt" }), 0)]
 	}
-	return parts
+	return userfile.Create(dir, name, f.Bytes)
 }
+
+// IsText reports whether the part is neither data nor a file.
+func (p Part) IsText() bool { return p.Data == nil && p.File == nil }
 
 // Parts returns the whole reply: the status message, then the artifacts.
 func (t Task) Parts() []Part {
 	parts := slices.Clone(t.Message)
 	for _, artifact := range t.Artifacts {
-		parts = append(parts, artifact.Joined()...)
+		parts = append(parts, artifact.Parts...)
 	}
 	return parts
+}
+
+// Text returns the text parts of the reply, each on its own line.
+func (t Task) Text() string { return textOf(t.Parts()) }
+
+func textOf(parts []Part) string {
+	var texts []string
+	for _, part := range parts {
+		if part.IsText() {
+			texts = append(texts, part.Text)
+		}
+	}
+	return strings.Join(texts, "\n")
+}
+
+// Data returns the data parts of the reply.
+func (t Task) Data() []jsontext.Value {
+	var all []jsontext.Value
+	for _, part := range t.Parts() {
+		if part.Data != nil {
+			all = append(all, part.Data)
+		}
+	}
+	return all
+}
+
+// Changes returns the moments at which the state changed.
+func (t Task) Changes() []Moment {
+	var changes []Moment
+	for i, moment := range t.Timeline {
+		if i == 0 || moment.State != t.Timeline[i-1].State {
+			changes = append(changes, moment)
+		}
+	}
+	return changes
 }
 
 // Refusal is how a Kovrex agent declines a task.
@@ -107,11 +171,31 @@ type Refusal struct {
 
 // Refusal returns the refusal among the reply's data, or nil.
 func (t Task) Refusal() *Refusal {
-	for _, part := range t.Parts() {
-		var refusal Refusal
-		if part.Data != nil && json.Unmarshal(part.Data, &refusal, wire.Lenient) == nil && refusal.Refused {
-			return &refusal
+	for _, data := range t.Data() {
+		// A reason or a code of an odd type must not turn a refusal into a success.
+		var said struct {
+			Refused bool           `json:"refused"`
+			Reason  jsontext.Value `json:"refusal_reason"`
+			Code    jsontext.Value `json:"refusal_code"`
+		}
+		if bytes.Contains(data, []byte(`"refused"`)) && json.Unmarshal(data, &said, wire.Lenient) == nil && said.Refused {
+			return &Refusal{true, scalar(said.Reason), scalar(said.Code)}
 		}
 	}
 	return nil
+}
+
+// scalar returns the value of a JSON string, "" for null, and the JSON of anything else.
+func scalar(value jsontext.Value) string {
+	if kind := value.Kind(); kind == 'n' || kind == '"' {
+		text, _ := jsontext.AppendUnquote(nil, value) // null gives nothing
+		return string(text)
+	}
+	return string(value)
+}
+
+// ShortID returns enough of an id to tell it from its neighbours: the end, as a UUIDv7 starts with the time.
+func ShortID(id string) string {
+	runes := []rune(id[max(0, len(id)-24):])
+	return string(runes[max(0, len(runes)-6):])
 }

@@ -19,7 +19,7 @@ func connect(t *testing.T, handler http.Handler, path string) (*Session, error) 
 	server := httptest.NewServer(handler)
 	t.Cleanup(func() { _ = server.Config.Close() })
 	address, _ := url.Parse(server.URL + path)
-	session, err := Connect(t.Context(), wire.NewClient(wire.Endpoint{URL: address}))
+	session, err := Connect(t.Context(), wire.NewClient(wire.Endpoint{URL: address}, nil))
 	if err == nil {
 		t.Cleanup(session.Close)
 	}

@@ -4,8 +4,11 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"crypto/rand"
+	"encoding/hex"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"strings"
@@ -14,21 +17,30 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-
-	"github.com/kelpie-tui/kelpie/internal/words"
 )
 
 // Lenient reads JSON from a peer as the SDKs do.
 var Lenient = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 
+// errTaken is what an SDK gets in place of a reply that went to Receive.
+var errTaken = errors.New("the reply was read from the wire")
+
 // Call gathers what happened on the wire during one SDK call.
 type Call struct {
-	Limit     int          // on a reply's size, if lower than MaxReply
-	OnMessage func([]byte) // sees each reply and event before the SDK does
+	Limit  int    // on a reply's size, if lower than MaxReply
+	Trace  string // the trace that it is part of; "" starts one
+	Script Script
+
+	// Receive, when set, takes each reply and event in place of the SDK, before it is logged. It may describe
+	// and flag the entry. Its error ends the call.
+	Receive func(*Entry) error
 
 	mu   sync.Mutex
 	last *exchange
 }
+
+// Script is the kelpie command that makes a call, with the target left out between its two halves.
+type Script struct{ Command, Arguments []string }
 
 type callKey struct{}
 
@@ -46,54 +58,118 @@ func callOf(ctx context.Context) *Call {
 
 func (c *Call) limit() int { return cmp.Or(c.Limit, MaxReply) }
 
-// exchange is one HTTP request and its response. Its Call's lock guards the outcome.
+func randomHex(size int) string {
+	id := make([]byte, size)
+	rand.Read(id)
+	return hex.EncodeToString(id)
+}
+
+// NewTrace returns the trace id for a piece of work: that of the user's own traceparent header, or a new one.
+func (c *Client) NewTrace() string { return cmp.Or(traceIn(c.Headers()), randomHex(16)) }
+
+// traceparent is the header of W3C Trace Context, marked as sampled so that the agent's spans are kept.
+func traceparent(trace string) string { return "00-" + trace + "-" + randomHex(8) + "-01" }
+
+func traceIn(header http.Header) string {
+	_, rest, _ := strings.Cut(header.Get("Traceparent"), "-")
+	id, _, _ := strings.Cut(rest, "-")
+	return id
+}
+
+// exchange is one request and its response. Its Call's lock guards the outcome.
 type exchange struct {
-	log      *Log
-	call     *Call
-	started  time.Time
-	position int
-	request  []byte
+	client  *Client
+	call    *Call
+	request *Entry
+	id      jsontext.Value // of JSON-RPC
 
-	response Entry
+	response *Entry
 	latest   []byte // the last message that it brought
-	err      error
+	err      error  // of the connection
+	taken    bool   // Receive got the reply
+	verdict  error  // and said this
 }
 
-func (c *Call) begin(x *exchange) {
-	// A notice that the SDK sends on the side, such as a cancellation, is not the call.
-	if m := parse(x.request); m.Method != "" && m.ID == nil {
-		return
+// begin adds the user's headers and a traceparent to a request, and logs it.
+func (c *Client) begin(ctx context.Context, s *sent) *exchange {
+	call := callOf(ctx)
+	if ctx.Value(verbatim{}) == nil {
+		s.header.Set("User-Agent", "kelpie")
+		s.header.Set("Traceparent", traceparent(cmp.Or(call.Trace, c.NewTrace())))
+		for name, values := range c.Headers() {
+			s.header[name] = values
+		}
 	}
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.last = x
+	s.trace, s.script = traceIn(s.header), call.Script
+	m := parse(s.body)
+	if m.Method == "" && m.Result == nil {
+		m.ID = nil // it is not JSON-RPC, and the id is a task's
+	}
+	x := &exchange{client: c, call: call, id: m.ID, response: new(Entry)}
+	x.request = &Entry{Kind: Request, At: time.Now(), Start: s.method + " " + s.url.RequestURI(), Header: s.header, Body: s.body, sent: s}
+	c.Log.mask(x.request)
+	if x.request.Gist, _ = x.request.glance(); s.grpc {
+		x.request.Gist = s.url.Path[strings.LastIndexByte(s.url.Path, '/')+1:]
+	}
+	s.entry, s.id = x.request, m.ID
+	c.Log.append(x.request)
+
+	// A notice that the SDK sends on the side, such as a cancellation, is not the call.
+	if m.Method == "" || m.ID != nil {
+		call.mu.Lock()
+		defer call.mu.Unlock()
+		call.last = x
+	}
+	return x
 }
 
-func (x *exchange) received(e Entry) {
-	e = x.log.mask(e)
-	x.log.append(e, x.started)
+func (x *exchange) stamp(e *Entry) {
+	e.At, e.sent = time.Now(), x.request.sent
+	e.After = e.At.Sub(x.request.At)
+	x.client.Log.mask(e)
+}
+
+// received logs a response or an event, and returns what Receive says of it.
+func (x *exchange) received(e *Entry) (verdict error) {
+	x.stamp(e)
 	message := e.Message()
+	taken := x.call.Receive != nil && !e.Bad && e.Status < http.StatusMultipleChoices
+	if taken && len(message) > 0 {
+		verdict = x.call.Receive(e)
+	}
+	if e.Gist == "" && len(message) > 0 {
+		gist, bad := e.glance()
+		e.Gist, e.Bad = gist, e.Bad || bad
+	}
+	e.Bad = e.Bad || verdict != nil || e.Status >= http.StatusBadRequest
+
 	x.call.mu.Lock()
-	if e.Kind == Response {
+	if x.taken, x.verdict = taken, cmp.Or(x.verdict, verdict); e.Kind == Response {
 		x.response = e
 	}
 	if len(message) > 0 {
 		x.latest = message
 	}
 	x.call.mu.Unlock()
-	if len(message) > 0 && x.call.OnMessage != nil {
-		x.call.OnMessage(message)
-	}
+	x.client.Log.append(e)
+	return verdict
 }
 
 func (x *exchange) fail(err error) error {
 	if op, ok := errors.AsType[*net.OpError](err); ok && op.Op == "dial" && op.Addr != nil {
 		err = fmt.Errorf("cannot connect to %s: %w", op.Addr, cmp.Or(errors.Unwrap(op.Err), op.Err))
+	} else if err == io.EOF || err == io.ErrUnexpectedEOF { //nolint:errorlint // one that is wrapped has its explanation
+		err = errors.New("the connection closed before the reply was whole; the request may have run")
 	}
 	x.call.mu.Lock()
 	x.err = err
 	x.call.mu.Unlock()
-	x.log.add(Entry{Kind: Failure, Start: err.Error()}, x.started)
+	e := &Entry{Kind: Failure, Start: err.Error(), Bad: true}
+	if errors.Is(err, context.Canceled) {
+		e.Start = "kelpie stopped waiting"
+	}
+	x.stamp(e)
+	x.client.Log.append(e)
 	return err
 }
 
@@ -101,7 +177,7 @@ func (c *Call) outcome() exchange {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	if c.last == nil {
-		return exchange{}
+		return exchange{response: new(Entry)}
 	}
 	return *c.last
 }
@@ -127,14 +203,13 @@ func parse(body []byte) (m message) {
 // reply finds the answer to the last request. It looks in the log, as MCP's old transport answers on another connection.
 func (c *Call) reply() message {
 	x := c.outcome()
-	id := parse(x.request).ID
-	if id == nil {
+	if x.id == nil {
 		return parse(x.latest)
 	}
-	entries := x.log.Entries()
-	for i := len(entries) - 1; i >= 0 && entries[i].Position > x.position; i-- {
+	entries := x.client.Log.Entries()
+	for i := len(entries) - 1; i >= 0 && entries[i].Position > x.request.Position; i-- {
 		if entries[i].Kind != Request {
-			if m := parse(entries[i].Message()); m.Method == "" && bytes.Equal(m.ID, id) {
+			if m := parse(entries[i].Message()); m.Method == "" && bytes.Equal(m.ID, x.id) {
 				return m
 			}
 		}
@@ -144,66 +219,3 @@ func (c *Call) reply() message {
 
 // Result returns the exact JSON-RPC result, or nil.
 func (c *Call) Result() jsontext.Value { return c.reply().Result }
-
-// RPCError is a JSON-RPC error as the peer sent it.
-type RPCError struct {
-	Code    int            `json:"code"`
-	Message string         `json:"message"`
-	Data    jsontext.Value `json:"data"`
-}
-
-func (e *RPCError) Error() string {
-	text := fmt.Sprintf("it answered with JSON-RPC error %d: %s", e.Code, words.Clip(e.Message, 500))
-	if e.Data != nil && e.Data.Kind() != 'n' {
-		text += " " + words.Clip(string(e.Data), 200)
-	}
-	return text
-}
-
-// HTTPError is a response whose status is no success.
-type HTTPError struct{ Response Entry }
-
-func (e *HTTPError) Error() string {
-	text := "it answered HTTP " + e.Response.Start
-	if body := gist(e.Response); body != "" {
-		text += ": " + body
-	}
-	switch location := e.Response.Header.Get("Location"); {
-	case e.Response.Status == http.StatusUnauthorized:
-		text += "; give it a token with -H 'Authorization: Bearer …'"
-	case location != "":
-		text += "; it points to " + location
-	}
-	return text
-}
-
-func gist(response Entry) string {
-	if strings.Contains(response.Header.Get("Content-Type"), "html") {
-		return "an HTML page"
-	}
-	return words.Clip(string(response.Body), 200)
-}
-
-// Explain returns the real cause of an SDK's error, from the wire. With a nil err it returns the fault that the SDK missed, if any.
-func (c *Call) Explain(ctx context.Context, err error) error {
-	x := c.outcome()
-	var refusal RPCError
-	status := x.response.Status
-	switch {
-	case errors.Is(ctx.Err(), context.DeadlineExceeded):
-		return errors.New("it did not finish in time; allow longer with --timeout")
-	case ctx.Err() != nil:
-		return ctx.Err()
-	case x.err != nil:
-		return x.err
-	case status == http.StatusUnauthorized || status == http.StatusForbidden:
-		return &HTTPError{x.response}
-	case json.Unmarshal(c.reply().Error, &refusal, Lenient) == nil && refusal.Code < 0:
-		return &refusal
-	case status >= http.StatusMultipleChoices:
-		return &HTTPError{x.response}
-	case status == http.StatusOK && len(x.response.Body) > 0 && !jsontext.Value(x.response.Body).IsValid(Lenient):
-		return fmt.Errorf("its reply is not JSON: %s", gist(x.response))
-	}
-	return err
-}

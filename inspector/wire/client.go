@@ -1,4 +1,4 @@
-// Package wire is the HTTP client beneath the A2A and MCP SDKs. It keeps the exact bytes, status and
+// Package wire is the HTTP and gRPC client beneath the A2A and MCP SDKs. It keeps the exact bytes, status and
 // headers that they lose, holds replies to the size limits, and lets no request leave for another host.
 package wire
 
@@ -8,16 +8,18 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"mime"
 	"net"
 	"net/http"
 	"net/url"
+	"slices"
 	"strings"
-	"time"
+	"sync/atomic"
 
 	"golang.org/x/net/http/httpguts"
 
-	"github.com/kelpie-tui/kelpie/internal/words"
+	"github.com/kelpie-tui/kelpie/inspector/auth"
 )
 
 // The limits on what a peer may send, in bytes.
@@ -32,10 +34,17 @@ var ErrReadOnly = errors.New("read-only mode (--readonly) sends no task and call
 // Endpoint is one agent or tool, and the way there.
 type Endpoint struct {
 	URL      *url.URL
-	Dial     func(context.Context) (net.Conn, error) // nil connects to the URL's host
-	Header   http.Header
+	Tunnel   Tunnel   // nil connects to the URL's host
 	Hosts    []string // the names that other clients know it by
+	Workload auth.Workload
 	ReadOnly bool
+}
+
+// Tunnel leads to a workload. Port 0 is its usual one; another is what its card gives for gRPC.
+type Tunnel interface {
+	Dial(ctx context.Context, port int) (net.Conn, error)
+	// Command returns the command that opens the same way from a local port.
+	Command(local string, port int) []string
 }
 
 // Client talks to one Endpoint and records the traffic.
@@ -44,16 +53,22 @@ type Client struct {
 	Log  *Log
 	HTTP *http.Client
 
+	header    atomic.Pointer[http.Header]
 	transport *http.Transport
 }
 
-// NewClient returns a client for the endpoint. It has no timeout: callers give contexts.
-func NewClient(e Endpoint) *Client {
-	c := &Client{Endpoint: e, Log: newLog(e.Header, e.URL.Query()), transport: http.DefaultTransport.(*http.Transport).Clone()}
+// NewClient returns a client that sends these headers with every request. It has no timeout: callers give contexts.
+func NewClient(e Endpoint, header http.Header) *Client {
+	c := &Client{Endpoint: e, Log: newLog(), transport: http.DefaultTransport.(*http.Transport).Clone()}
+	c.Log.hide(e.URL.Query())
+	if password, ok := e.URL.User.Password(); ok {
+		c.Log.Hide(password)
+	}
+	c.SetHeaders(header)
 	c.transport.DisableCompression = true // so that the bytes shown are the bytes sent
-	if e.Dial != nil {
+	if e.Tunnel != nil {
 		c.transport.Proxy = nil
-		c.transport.DialContext = func(ctx context.Context, _, _ string) (net.Conn, error) { return e.Dial(ctx) }
+		c.transport.DialContext = func(ctx context.Context, _, _ string) (net.Conn, error) { return e.Tunnel.Dial(ctx, 0) }
 	}
 	c.HTTP = &http.Client{Transport: c, CheckRedirect: func(next *http.Request, via []*http.Request) error {
 		if next.Method != via[0].Method || len(via) > 5 {
@@ -62,6 +77,15 @@ func NewClient(e Endpoint) *Client {
 		return nil
 	}}
 	return c
+}
+
+// Headers returns the user's headers, which the caller must not change.
+func (c *Client) Headers() http.Header { return *c.header.Load() }
+
+// SetHeaders replaces the user's headers for all later requests.
+func (c *Client) SetHeaders(header http.Header) {
+	c.Log.hide(header)
+	c.header.Store(new(header.Clone()))
 }
 
 // Close ends the connections that are not in use.
@@ -73,9 +97,19 @@ func (c *Client) sameHost(u *url.URL) bool {
 	return strings.EqualFold(u.Host, c.URL.Host) && (u.Scheme == c.URL.Scheme || upgrade)
 }
 
+// withQuery adds the target's own query, which may hold a key, where an SDK or a card's path has dropped it.
+func (c *Client) withQuery(u *url.URL) {
+	missing, present := c.URL.Query(), u.Query()
+	for name := range present {
+		missing.Del(name)
+	}
+	if len(missing) > 0 {
+		u.RawQuery = strings.TrimPrefix(u.RawQuery+"&"+missing.Encode(), "&")
+	}
+}
+
 // RoundTrip implements http.RoundTripper.
 func (c *Client) RoundTrip(request *http.Request) (*http.Response, error) {
-	call := callOf(request.Context())
 	request = request.Clone(request.Context())
 	var body []byte
 	if request.Body != nil {
@@ -86,52 +120,53 @@ func (c *Client) RoundTrip(request *http.Request) (*http.Response, error) {
 		request.Body.Close()
 		request.Body = io.NopCloser(bytes.NewReader(body))
 	}
-	x := &exchange{log: c.Log, call: call, started: time.Now(), request: body}
-	call.begin(x)
+	c.withQuery(request.URL)
+	x := c.begin(request.Context(), &sent{method: request.Method, url: request.URL, header: request.Header, body: body, again: c.againByHTTP})
 	if !c.sameHost(request.URL) {
 		return nil, x.fail(fmt.Errorf("it points to another host, %s, which kelpie does not follow; name that URL yourself if you trust it", c.Log.Mask(request.URL.Redacted())))
 	}
-	request.Header.Set("User-Agent", "kelpie")
-	for name, values := range c.Header {
-		request.Header[name] = values
-	}
-	if host := c.Header.Get("Host"); host != "" {
+	if host := request.Header.Get("Host"); host != "" {
 		request.Host = host
 	}
-	x.position = c.Log.add(Entry{Kind: Request, Start: request.Method + " " + request.URL.RequestURI(), Header: request.Header, Body: body}, x.started)
-
+	if request.Header.Get("Idempotency-Key")+request.Header.Get("X-Idempotency-Key") != "" {
+		request.GetBody = nil // with such a key, net/http would send it again by itself when a connection drops
+	}
 	response, err := c.transport.RoundTrip(request)
 	if err != nil {
 		return nil, x.fail(err)
 	}
-	entry := Entry{Kind: Response, Start: response.Status, Status: response.StatusCode, Header: response.Header}
+	return x.read(request.Context(), response)
+}
+
+// read records a response, and hands it on unless the call's Receive takes it.
+func (x *exchange) read(ctx context.Context, response *http.Response) (*http.Response, error) {
+	entry := &Entry{Kind: Response, Start: response.Status, Status: response.StatusCode, Header: response.Header}
+	taken := x.call.Receive != nil && response.StatusCode < http.StatusMultipleChoices
 	if media, _, _ := mime.ParseMediaType(response.Header.Get("Content-Type")); media == "text/event-stream" && response.StatusCode == http.StatusOK {
-		x.received(entry)
-		response.Body = &stream{ReadCloser: response.Body, exchange: x, ctx: request.Context()}
-		return response, nil
+		_ = x.received(entry) // it has no body to judge
+		if response.Body = (&stream{ReadCloser: response.Body, exchange: x, ctx: ctx}); !taken {
+			return response, nil
+		}
+		defer response.Body.Close()
+		_, _ = io.Copy(io.Discard, response.Body) // the exchange keeps the outcome
+		return nil, errTaken
 	}
 	defer response.Body.Close()
-	limit := call.limit()
-	entry.Body, err = io.ReadAll(io.LimitReader(response.Body, int64(limit)+1))
-	if len(entry.Body) > limit {
-		entry.Body, err = entry.Body[:4096], &TooLarge{"the reply", limit}
+	limit := x.call.limit()
+	body := bytes.NewBuffer(make([]byte, 0, min(max(response.ContentLength, 0), int64(limit))+bytes.MinRead))
+	_, err := body.ReadFrom(io.LimitReader(response.Body, int64(limit)+1))
+	if entry.Body = body.Bytes(); len(entry.Body) > limit {
+		entry.Body, err = bytes.Clone(entry.Body[:4096]), &TooLarge{"the reply", limit}
 	}
-	if x.received(entry); err != nil {
+	entry.Bad = err != nil
+	if _ = x.received(entry); err != nil {
 		return nil, x.fail(err)
+	} else if taken {
+		return nil, errTaken
 	}
 	answered := *response
 	answered.Body = io.NopCloser(bytes.NewReader(entry.Body))
 	return &answered, nil
-}
-
-// TooLarge is the refusal of something past a stated limit.
-type TooLarge struct {
-	What  string
-	Limit int
-}
-
-func (e *TooLarge) Error() string {
-	return fmt.Sprintf("%s is larger than the limit of %s", e.What, words.Size(e.Limit))
 }
 
 // ParseHeaders reads headers written as "Name: value".
@@ -145,4 +180,15 @@ func ParseHeaders(lines []string) (http.Header, error) {
 		header.Add(name, value)
 	}
 	return header, nil
+}
+
+// HeaderLines is the reverse of ParseHeaders, in the order of the names.
+func HeaderLines(header http.Header) []string {
+	var lines []string
+	for _, name := range slices.Sorted(maps.Keys(header)) {
+		for _, value := range header[name] {
+			lines = append(lines, name+": "+value)
+		}
+	}
+	return lines
 }

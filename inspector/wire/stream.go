@@ -2,6 +2,7 @@ package wire
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -30,24 +31,30 @@ func (s *stream) Read(p []byte) (int, error) {
 			break
 		}
 		if len(bytes.TrimRight(s.event[s.lineStart:], "\r\n")) == 0 {
-			s.flush()
+			if err := s.flush(); err != nil {
+				return 0, err
+			}
 		}
 		s.lineStart = len(s.event)
 	}
 	if err == nil || s.closed.Load() {
 		return n, err
 	}
-	if s.flush(); !errors.Is(err, io.EOF) && s.ctx.Err() == nil {
+	verdict := s.flush()
+	if errors.Is(err, io.EOF) {
+		return n, cmp.Or(verdict, err)
+	} else if s.ctx.Err() == nil {
 		err = s.exchange.fail(fmt.Errorf("the stream was cut: %w", err))
 	}
 	return n, err
 }
 
-func (s *stream) flush() {
-	if len(bytes.TrimSpace(s.event)) > 0 {
-		s.exchange.received(Entry{Kind: Event, Body: s.event})
+func (s *stream) flush() error {
+	event := s.event
+	if s.event, s.lineStart = event[:0], 0; len(bytes.TrimSpace(event)) == 0 {
+		return nil
 	}
-	s.event, s.lineStart = nil, 0
+	return s.exchange.received(&Entry{Kind: Event, Body: bytes.Clone(event)})
 }
 
 func (s *stream) Close() error {

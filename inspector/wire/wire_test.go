@@ -9,7 +9,6 @@ import (
 	"strings"
 	"testing"
 	"testing/iotest"
-	"time"
 )
 
 func TestTheLogMasksWhatWasSent(t *testing.T) {
@@ -21,7 +20,7 @@ func TestTheLogMasksWhatWasSent(t *testing.T) {
 	defer server.Close()
 	address, _ := url.Parse(server.URL + "/?api_key=in-the-query")
 	header, _ := ParseHeaders([]string{"x-api-key: " + token, "Authorization: Bearer short", "X-Tenant: north", "Host: weather.team1"})
-	client := NewClient(Endpoint{URL: address, Header: header})
+	client := NewClient(Endpoint{URL: address}, header)
 	response, err := client.HTTP.Get(address.String())
 	if err != nil {
 		t.Fatal(err)
@@ -40,14 +39,15 @@ func TestTheLogMasksWhatWasSent(t *testing.T) {
 }
 
 func TestEventsAreCutAlikeHoweverTheyArrive(t *testing.T) {
-	const sent = ": ping\n\nevent: message\r\ndata: {\"a\":\r\ndata: 1}\r\n\r\n\ndata:last"
-	for _, reader := range []io.Reader{strings.NewReader(sent), iotest.OneByteReader(strings.NewReader(sent))} {
-		x := &exchange{log: newLog(), call: new(Call)}
-		if passed, err := io.ReadAll(&stream{ReadCloser: io.NopCloser(reader), exchange: x, ctx: t.Context()}); string(passed) != sent || err != nil {
+	const events = ": ping\n\nevent: message\r\ndata: {\"a\":\r\ndata: 1}\r\n\r\n\ndata:last"
+	for _, reader := range []io.Reader{strings.NewReader(events), iotest.OneByteReader(strings.NewReader(events))} {
+		client := NewClient(Endpoint{URL: new(url.URL)}, nil)
+		x := client.begin(t.Context(), &sent{url: client.URL, header: http.Header{}})
+		if passed, err := io.ReadAll(&stream{ReadCloser: io.NopCloser(reader), exchange: x, ctx: t.Context()}); string(passed) != events || err != nil {
 			t.Errorf("passed on %q, %v", passed, err)
 		}
 		var messages []string
-		for _, e := range x.log.Entries() {
+		for _, e := range client.Log.Entries()[1:] {
 			messages = append(messages, string(e.Message()))
 		}
 		if got := strings.Join(messages, "|"); got != "|{\"a\":\n1}|last" {
@@ -59,7 +59,7 @@ func TestEventsAreCutAlikeHoweverTheyArrive(t *testing.T) {
 func TestAnEndlessStreamDropsItsOldestEntries(t *testing.T) {
 	log, body := newLog(), make([]byte, 1<<20)
 	for range 200 {
-		log.add(Entry{Kind: Event, Body: body}, time.Now())
+		log.append(&Entry{Kind: Event, Body: body})
 	}
 	if entries := log.Entries(); len(entries) > maxLogged>>20 || entries[len(entries)-1].Position != 199 {
 		t.Errorf("%d entries are kept", len(entries))

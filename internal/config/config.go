@@ -2,21 +2,17 @@
 package config
 
 import (
-	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
-
 	"github.com/kelpie-tui/kelpie/internal/textfile"
+	"github.com/kelpie-tui/kelpie/internal/yamlfile"
 )
 
 const maxSize = 1 << 20
@@ -68,10 +64,8 @@ func Load(path string) (*File, error) {
 	} else if err != nil {
 		return nil, fmt.Errorf("cannot read the config file: %w", err)
 	}
-	decoder := yaml.NewDecoder(bytes.NewReader(text))
-	decoder.KnownFields(true)
-	if err := decoder.Decode(file); err != nil && !errors.Is(err, io.EOF) {
-		return nil, fmt.Errorf("%s: %s", path, mistake(err))
+	if err := yamlfile.Decode(text, file); err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 
 	locate := func(t *Trust) {
@@ -89,22 +83,4 @@ func Load(path string) (*File, error) {
 		file.Contexts[name] = context
 	}
 	return file, nil
-}
-
-// mistake rewords the decoder's error, which speaks of Go types.
-func mistake(err error) string {
-	typed, ok := errors.AsType[*yaml.TypeError](err)
-	if !ok {
-		return strings.TrimPrefix(err.Error(), "yaml: ")
-	}
-	text := strings.Join(typed.Errors, "; ")
-	for pattern, wording := range map[string]string{
-		`field (\S+) not found in type [\w.]+`:                       "there is no setting named $1",
-		`cannot unmarshal !!\w+ ?(.*?) into \[\]string`:              "expected a list, such as [a, b], at $1",
-		`cannot unmarshal !!(?:seq|map) into string`:                 "expected one value",
-		`cannot unmarshal !!\w+ ?(.*?) into (config\.\w+|map\[\S+)$`: "expected indented keys and values at $1",
-	} {
-		text = regexp.MustCompile(pattern).ReplaceAllString(text, wording)
-	}
-	return text
 }

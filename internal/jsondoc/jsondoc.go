@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math/big"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -151,6 +152,14 @@ func (n *Node) True() bool { return n.Is(Bool) && n.Text == "true" }
 // Empty reports whether n is null, "", [] or {}.
 func (n *Node) Empty() bool { return n == nil || n.Text == "" && len(n.Children) == 0 }
 
+// SameNumber reports whether two JSON numbers have the same value, to their last digit.
+func SameNumber(a, b string) bool {
+	precision := uint(4*max(len(a), len(b)) + 64)
+	x, _, errX := big.ParseFloat(a, 10, precision, big.ToNearestEven)
+	y, _, errY := big.ParseFloat(b, 10, precision, big.ToNearestEven)
+	return a == b || errX == nil && errY == nil && x.Cmp(y) == 0
+}
+
 // With returns n with other children: a copy, unless it had none and gets none.
 func (n *Node) With(children []*Node) *Node {
 	if len(n.Children)+len(children) == 0 {
@@ -201,8 +210,15 @@ func appendString(out []byte, s string) []byte {
 	return out
 }
 
-// Indent returns data indented for reading, with its order and digits, or as it is when it is not JSON.
+// Indent returns data indented for reading, with its order and digits. It returns data as it is when that
+// is not JSON, or is so deep and wide that the spaces would dwarf it.
 func Indent(data []byte) string {
+	decoder, spaces := jsontext.NewDecoder(bytes.NewBuffer(data), lenient...), 0
+	for _, err := decoder.ReadToken(); err == nil; _, err = decoder.ReadToken() {
+		if spaces += 2 * decoder.StackDepth(); spaces > 8*len(data)+1<<20 {
+			return string(data)
+		}
+	}
 	value := jsontext.Value(bytes.Clone(data))
 	if value.Indent(jsontext.WithIndent("  ")) != nil {
 		return string(data)

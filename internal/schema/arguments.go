@@ -40,16 +40,14 @@ func withName(value *node, name string) *node {
 }
 
 // argument reads a pair by the first variant that has such a field and can read it.
-func (s *Schema) argument(pair Pair) (_ *node, err error) {
+func (s *Schema) argument(pair Pair) (value *node, err error) {
 	for _, v := range s.Variants {
 		if v.declared(pair.Name) == nil {
 			continue
 		}
-		member := v.member(pair.Name)
-		if value := member.parse(pair.Text); value != nil {
+		if value, err = v.member(pair.Name).read(pair.Name, pair.Text); err == nil {
 			return value, nil
 		}
-		err = member.mistyped(pair.Name, pair.Text)
 	}
 	if err != nil {
 		return nil, err
@@ -57,11 +55,7 @@ func (s *Schema) argument(pair Pair) (_ *node, err error) {
 	if named := s.named(); len(named) > 0 && !s.invites() && !slices.ContainsFunc(named, func(p property) bool { return p.name == pair.Name }) {
 		return nil, fmt.Errorf("there is no argument named %s; the tool takes %s", pair.Name, s.Synopsis())
 	}
-	member := s.member(pair.Name)
-	if value := member.parse(pair.Text); value != nil {
-		return value, nil
-	}
-	return nil, member.mistyped(pair.Name, pair.Text)
+	return s.member(pair.Name).read(pair.Name, pair.Text)
 }
 
 // Synopsis lists the first fields, the optional ones in brackets. Bars part the variants of a union.

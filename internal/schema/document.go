@@ -62,7 +62,7 @@ func (d *document) follow(ref *node) (*node, error) {
 	}
 	base, fragment, _ := strings.Cut(ref.Str(), "#")
 	if base != "" && base != strings.TrimSuffix(d.get(d.root, "$id").Str(), "#") {
-		return nil, fmt.Errorf("the schema refers to %s, which kelpie does not fetch", words.Clip(base, 80))
+		return nil, notFetched(base)
 	}
 	if plain, err := url.PathUnescape(fragment); err == nil {
 		fragment = plain
@@ -85,6 +85,10 @@ func (d *document) follow(ref *node) (*node, error) {
 	return target, nil
 }
 
+func notFetched(address string) error {
+	return fmt.Errorf("the schema refers to %s, which kelpie does not fetch", words.Clip(address, 80))
+}
+
 func (d *document) anchor(name string) *node {
 	if d.anchors == nil {
 		d.anchors = map[string]*node{}
@@ -104,36 +108,8 @@ func (d *document) findAnchors(n *node) {
 	}
 }
 
-// tuple returns the schemas of a list's first items and that of the rest, in either draft's spelling.
-func (d *document) tuple(schema *node) (first []*node, rest *node) {
-	if rest = d.get(schema, "items"); rest.Is(jsondoc.Array) {
-		return rest.Children, d.get(schema, "additionalItems")
-	}
-	return d.get(schema, "prefixItems").Items(), rest
-}
-
 // forbids reports whether a schema is one of the usual ways to say that no value fits.
 func (d *document) forbids(schema *node) bool {
 	not := d.get(schema, "not")
 	return schema.Is(jsondoc.Bool) && !schema.True() || not.True() || not.Is(jsondoc.Object) && not.Empty()
-}
-
-// oneOrMany returns the items of a list, or else the value alone, as "type" may be either.
-func oneOrMany(n *node) []*node {
-	if n == nil || n.Is(jsondoc.Array) {
-		return n.Items()
-	}
-	return []*node{n}
-}
-
-// brief returns a value's JSON, cut to fit in a message.
-func brief(n *node) string {
-	if n.Is(jsondoc.String) { // words.Clip would hide a stray space, which may be the fault
-		text := n.Text
-		if len(text) > 60 {
-			text = strings.ToValidUTF8(text[:60], "") + "…"
-		}
-		return strconv.Quote(text)
-	}
-	return words.Clip(string(n.JSON()), 60)
 }

@@ -98,11 +98,11 @@ func (f *Field) SetText(text string) {
 
 // Unset leaves the field out, even if it is required.
 func (f *Field) Unset() {
-	if f.role == asVariant {
+	if f.IsVariant() {
 		f.Parent.Unset()
 	} else if f.Set(nil); f.role != asRoot {
 		f.state = unset
-		if f.Kind() == Union {
+		if f.Kind() == Union { // Set may have picked the first variant
 			f.content = content{state: unset}
 		}
 	}
@@ -170,6 +170,9 @@ func (f *Field) Variant() *Field {
 	}
 	return f.children[0]
 }
+
+// IsVariant reports whether the field is a variant of its parent.
+func (f *Field) IsVariant() bool { return f.role == asVariant }
 
 // IsOpen reports whether an object or a list shows its children.
 func (f *Field) IsOpen() bool { return f.open }

@@ -255,20 +255,16 @@ func (f *Field) typed() (*node, error) {
 	if f.text == "" && f.schema.Type != "string" {
 		return nil, nil
 	}
-	if !f.IsJSON() {
-		if value := f.schema.parse(f.text); value != nil {
-			return value, nil
-		}
-	}
-	value, err := jsondoc.Parse([]byte(f.text))
-	if err != nil {
+	value, invalid := jsondoc.Parse([]byte(f.text))
+	if invalid != nil {
 		value = &node{Kind: jsondoc.String, Text: f.text}
 	}
-	switch start := strings.TrimSpace(f.text) + " "; {
-	case !f.IsJSON():
-		return value, f.schema.mistyped(f.Path(), f.text)
-	case err != nil && strings.ContainsAny(start[:1], `[{"`): // half-typed JSON must not go out as text
-		return value, fmt.Errorf("%s is %w", f.Path(), err)
+	if !f.IsJSON() {
+		read, err := f.schema.read(f.Path(), f.text)
+		return cmp.Or(read, value), err
+	}
+	if invalid != nil && strings.IndexAny(strings.TrimSpace(f.text), `[{"`) == 0 { // half-typed JSON must not go out as text
+		return value, fmt.Errorf("%s is %w", f.Path(), invalid)
 	}
 	return value, nil
 }
@@ -288,14 +284,5 @@ func (f *Field) Warning() string {
 		return ""
 	}
 	value, _ := f.typed()
-	c := newChecker(f.schema.doc, checkBudget/100)
-	var found faults
-	for _, part := range f.schema.parts {
-		if c.check(part, place{value: value}, &found); c.err != nil {
-			return ""
-		} else if found.count > 0 {
-			return found.first[0].String()
-		}
-	}
-	return ""
+	return f.schema.misfit(value)
 }

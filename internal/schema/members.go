@@ -85,7 +85,11 @@ func (s *Schema) member(name string) *Schema {
 func (s *Schema) item(i int) *Schema {
 	var sources []*node
 	for _, part := range s.parts {
-		if first, rest := s.doc.tuple(part); i < len(first) {
+		first, rest := s.doc.get(part, "prefixItems").Items(), s.doc.get(part, "items")
+		if rest.Is(jsondoc.Array) { // the spelling before 2020-12
+			first, rest = rest.Children, s.doc.get(part, "additionalItems")
+		}
+		if i < len(first) {
 			sources = append(sources, first[i])
 		} else if rest != nil {
 			sources = append(sources, rest)
@@ -149,6 +153,10 @@ func (s *Schema) holds(value *node) bool {
 	if s.Choices != nil {
 		return s.choice(value) >= 0
 	}
+	return s.hasType(value)
+}
+
+func (s *Schema) hasType(value *node) bool {
 	return s.Type == "" || kinds[s.Type] == value.Kind && (s.Type != "integer" || whole(value.Text))
 }
 

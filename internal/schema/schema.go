@@ -160,21 +160,23 @@ func (d *document) choices(parts []*node) (choices []*node) {
 	return choices
 }
 
-var typeNames = []string{"string", "integer", "number", "boolean", "array", "object", "null"}
-
 // types returns the types that every part allows. Where none names any, the keywords may give it away.
 func (d *document) types(parts []*node) []string {
 	var common []string
 	for _, part := range parts {
 		var named []string
-		list := oneOrMany(d.get(part, "type"))
-		for _, n := range list[:min(len(list), len(typeNames))] {
+		keyword := d.get(part, "type")
+		list := keyword.Items()
+		if keyword.Is(jsondoc.String) {
+			list = []*node{keyword}
+		}
+		for _, n := range list[:min(len(list), len(kinds))] {
 			name := n.Str()
 			if name == "number" && slices.Contains(common, "integer") {
 				name = "integer"
 			}
 			allowed := common == nil || slices.Contains(common, name) || name == "integer" && slices.Contains(common, "number")
-			if allowed && slices.Contains(typeNames, name) && !slices.Contains(named, name) {
+			if _, known := kinds[name]; known && allowed && !slices.Contains(named, name) {
 				named = append(named, name)
 			}
 		}

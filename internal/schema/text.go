@@ -3,6 +3,7 @@ package schema
 import (
 	"cmp"
 	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/kelpie-tui/kelpie/internal/jsondoc"
@@ -33,9 +34,25 @@ func (s *Schema) Hint() string {
 	return typeHints[s.Type]
 }
 
+// Cut keeps a huge text from costing a frame. Unlike words.Clip, it leaves spaces to be seen, as a stray one may be the fault.
+func Cut(text string, bytes int) string {
+	if len(text) <= bytes {
+		return text
+	}
+	return strings.ToValidUTF8(text[:bytes], "") + "…"
+}
+
+// brief returns a value's JSON, cut to fit in a message.
+func brief(n *node) string {
+	if n.Is(jsondoc.String) {
+		return strconv.Quote(Cut(n.Text, 60))
+	}
+	return words.Clip(string(n.JSON()), 60)
+}
+
 // some lists the first few values.
 func some(values []*node) string {
-	const most = 6
+	const most = 7
 	var shown []string
 	for _, value := range values[:min(len(values), most)] {
 		shown = append(shown, brief(value))
@@ -76,14 +93,18 @@ func (s *Schema) parse(text string) *node {
 		return asText
 	case err != nil:
 		return nil
-	case s.Type == "", s.Nullable && value.Kind == jsondoc.Null, value.Kind == kinds[s.Type] && (s.Type != "integer" || whole(value.Text)):
+	case s.hasType(value), s.Nullable && value.Kind == jsondoc.Null:
 		return value
 	}
 	return nil
 }
 
-func (s *Schema) mistyped(name, text string) error {
-	return fmt.Errorf("%s must be %s, not %q", name, s.Hint(), words.Clip(text, 60))
+// read is parse with an error that names the field.
+func (s *Schema) read(name, text string) (*node, error) {
+	if value := s.parse(text); value != nil {
+		return value, nil
+	}
+	return nil, fmt.Errorf("%s must be %s, not %q", name, s.Hint(), words.Clip(text, 60))
 }
 
 func whole(number string) bool {

@@ -16,6 +16,7 @@ func TestScrub(t *testing.T) {
 		"AWS_SECRET_ACCESS_KEY=hunter2 SECRET_KEY=hunter2 DB_PASS=hunter2": "AWS_SECRET_ACCESS_KEY=* SECRET_KEY=* DB_PASS=*",
 		"Cookie: session=abc; theme=dark\nAuthorization: Token abcd":       "Cookie: *\nAuthorization: Token *",
 		"-----BEGIN EC PRIVATE KEY-----\nMHcC\nAQEE\n-----END":             "-----BEGIN EC PRIVATE KEY-----*-----END",
+		"A basic understanding. Basic YWRhOnNlY3JldA==":                    "A basic understanding. Basic *",
 		"http://tools:8000/mcp used 120 tokens in total.":                  "http://tools:8000/mcp used 120 tokens in total.",
 	} {
 		if got := strings.ReplaceAll(Scrub(text), Masked, "*"); got != want {

@@ -117,9 +117,35 @@ func Command(args ...string) string {
 	}
 	quoted := make([]string, len(args))
 	for i, arg := range args {
-		if quoted[i] = arg; arg == "" || arg[0] == '=' || strings.ContainsFunc(arg, special) {
+		if quoted[i] = arg; strings.ContainsFunc(arg, unprintable) || !utf8.ValidString(arg) {
+			quoted[i] = escaped(arg)
+		} else if arg == "" || arg[0] == '=' || strings.ContainsFunc(arg, special) {
 			quoted[i] = "'" + strings.ReplaceAll(arg, "'", `'\''`) + "'"
 		}
 	}
 	return strings.Join(quoted, " ")
+}
+
+func unprintable(r rune) bool { return !unicode.IsGraphic(r) }
+
+// escaped returns arg in $'…', as a control character that is pasted acts on the terminal even inside quotes.
+func escaped(arg string) string {
+	var out strings.Builder
+	for len(arg) > 0 {
+		r, size := utf8.DecodeRuneInString(arg)
+		switch char := arg[:size]; {
+		case r == '\n':
+			out.WriteString(`\n`)
+		case r == '\'' || r == '\\':
+			out.WriteString(`\` + char)
+		case unprintable(r) || r == utf8.RuneError:
+			for _, b := range []byte(char) {
+				fmt.Fprintf(&out, `\%03o`, b)
+			}
+		default:
+			out.WriteString(char)
+		}
+		arg = arg[size:]
+	}
+	return "$'" + out.String() + "'"
 }

@@ -34,9 +34,9 @@ func TestWording(t *testing.T) {
 }
 
 func TestCommandSurvivesAShell(t *testing.T) {
-	args := []string{"team1/weather", "", "it's $(echo no) `x` *", "a\nb", "~", "é; #"}
-	out, err := exec.Command("sh", "-c", `printf '%s\0' `+Command(args...)).Output()
-	if got := strings.Split(strings.TrimSuffix(string(out), "\x00"), "\x00"); err != nil || !slices.Equal(got, args) {
+	args := []string{"team1/weather", "", "it's $(echo no) `x` *", "a\nb", "~", "é; #", "\x1b[2J\u202e\\'\xff7"}
+	out, err := exec.Command("bash", "-c", `printf '%s\0' `+Command(args...)).Output()
+	if got := strings.Split(strings.TrimSuffix(string(out), "\x00"), "\x00"); err != nil || !slices.Equal(got, args) || strings.ContainsAny(Command(args...), "\x1b\n\u202e") {
 		t.Errorf("the shell read %q, %v", got, err)
 	}
 }

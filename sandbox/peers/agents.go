@@ -7,6 +7,8 @@ import (
 	"time"
 
 	"github.com/a2aproject/a2a-go/v2/a2a"
+
+	"github.com/kelpie-tui/kelpie/card"
 )
 
 const beat = 40 * time.Millisecond
@@ -32,8 +34,8 @@ func Weather() *Agent {
 	return &Agent{
 		Name: "Weather Assistant", Description: "Answers questions about the weather in any city.", Streaming: true,
 		Skills: []Skill{
-			{"forecast", "Forecast", "Says what the weather will be like.", []string{"weather"}, []string{"Will it rain in Lisbon?", "What should I wear in Oslo?"}},
-			{"warnings", "Warnings", "Lists the storm and heat warnings in force.", []string{"weather", "safety"}, []string{"Any warnings for Porto?"}},
+			skill("forecast", "Forecast", "Says what the weather will be like.", "weather", "Will it rain in Lisbon?", "What should I wear in Oslo?"),
+			skill("warnings", "Warnings", "Lists the storm and heat warnings in force.", "weather safety", "Any warnings for Porto?"),
 		},
 		Answer: func(r *Reply) {
 			day := forecastFor(cityIn(r.Asked), 0)
@@ -41,7 +43,7 @@ func Weather() *Agent {
 			r.Think(3 * beat)
 			r.Give("forecast", a2a.NewTextPart(fmt.Sprintf("%s will be %s, with a high of %d °C. The chance of rain is %d%%.", day.City, day.Sky, day.High, day.Rain)))
 			r.Give("forecast", a2a.NewDataPart(map[string]any{"city": day.City, "highC": day.High, "rainChance": day.Rain}))
-			r.State(a2a.TaskStateCompleted, "")
+			r.Done()
 		},
 	}
 }
@@ -49,8 +51,8 @@ func Weather() *Agent {
 // TripPlanner asks a question back before it answers, in A2A 0.3.
 func TripPlanner() *Agent {
 	return &Agent{
-		Name: "Trip Planner", Description: "Plans short trips around the weather.", Legacy: true, Streaming: true,
-		Skills: []Skill{{"plan", "Plan a trip", "Suggests what to do on each day.", []string{"travel"}, []string{"Plan a weekend in Porto"}}},
+		Name: "Trip Planner", Description: "Plans short trips around the weather.", Dialect: card.V03, Streaming: true,
+		Skills: []Skill{skill("plan", "Plan a trip", "Suggests what to do on each day.", "travel", "Plan a weekend in Porto")},
 		Answer: func(r *Reply) {
 			r.State(a2a.TaskStateWorking, "")
 			if r.Think(beat); r.StoredTask == nil {
@@ -59,7 +61,7 @@ func TripPlanner() *Agent {
 			}
 			city := cityIn(r.StoredTask.History[0].Parts[0].Text())
 			r.Give("itinerary", a2a.NewTextPart(fmt.Sprintf("%s, leaving %s:\n- Day 1: the old town, on foot\n- Day 2: the market, then the coast", city, r.Asked)))
-			r.State(a2a.TaskStateCompleted, "")
+			r.Done()
 		},
 	}
 }
@@ -68,8 +70,8 @@ func TripPlanner() *Agent {
 func Translator() *Agent {
 	phrases := strings.NewReplacer("good morning", "bom dia", "thank you", "obrigado", "hello", "olá", "goodbye", "adeus")
 	return &Agent{
-		Name: "Translator", Description: "Translates a few phrases into Portuguese.", Legacy: true,
-		Skills: []Skill{{"translate", "Translate", "English to Portuguese.", []string{"language"}, []string{"good morning"}}},
+		Name: "Translator", Description: "Translates a few phrases into Portuguese.", Dialect: card.V03,
+		Skills: []Skill{skill("translate", "Translate", "English to Portuguese.", "language", "good morning")},
 		Answer: func(r *Reply) { r.Say(phrases.Replace(strings.ToLower(r.Asked))) },
 	}
 }
@@ -78,7 +80,7 @@ func Translator() *Agent {
 func Research() *Agent {
 	return &Agent{
 		Name: "Research", Description: "Writes a short brief from the document store.", Streaming: true,
-		Skills: []Skill{{"brief", "Write a brief", "Sums up what the documents say.", []string{"documents"}, []string{"Sum up the tide gauge reports"}}},
+		Skills: []Skill{skill("brief", "Write a brief", "Sums up what the documents say.", "documents", "Sum up the tide gauge reports")},
 		Answer: func(r *Reply) {
 			r.State(a2a.TaskStateWorking, "")
 			brief := fmt.Sprintf("%d documents bear on this. They agree on the main point, and differ on the dates. The most recent one is the best place to start.", 3+invent(r.Asked, 9))
@@ -86,7 +88,7 @@ func Research() *Agent {
 				r.Think(beat)
 				r.Give("brief", a2a.NewTextPart(word))
 			}
-			r.State(a2a.TaskStateCompleted, "")
+			r.Done()
 		},
 	}
 }
@@ -95,7 +97,7 @@ func Research() *Agent {
 func CodeRunner() *Agent {
 	return &Agent{
 		Name: "Code Runner", Description: "Writes and runs small scripts in a sandbox.", Streaming: true,
-		Skills: []Skill{{"run", "Run a script", "Works out an answer by running code.", []string{"code"}, []string{"What is the 40th prime?"}}},
+		Skills: []Skill{skill("run", "Run a script", "Works out an answer by running code.", "code", "What is the 40th prime?")},
 		Answer: func(r *Reply) {
 			r.State(a2a.TaskStateWorking, "")
 			r.Think(beat)
@@ -109,7 +111,7 @@ func InvoiceReader() *Agent {
 	agent := Clerk("Invoice Reader", "Reads the amounts and dates from invoices.", "invoices")
 	agent.Answer = func(r *Reply) {
 		r.Give("invoice", a2a.NewDataPart(map[string]any{"number": 20000 + invent(r.Asked, 9999), "total": "418.60", "currency": "EUR"}))
-		r.State(a2a.TaskStateCompleted, "")
+		r.Done()
 	}
 	return agent
 }
@@ -118,10 +120,10 @@ func InvoiceReader() *Agent {
 func Clerk(name, description, things string) *Agent {
 	return &Agent{
 		Name: name, Description: description,
-		Skills: []Skill{{"find-" + things, "Find " + things, "Finds the " + things + " that fit a question.", []string{things}, []string{"Which " + things + " are open?"}}},
+		Skills: []Skill{skill("find-"+things, "Find "+things, "Finds the "+things+" that fit a question.", things, "Which "+things+" are open?")},
 		Answer: func(r *Reply) {
 			r.Give("answer", a2a.NewTextPart(fmt.Sprintf("I found %d %s for %q.", 2+invent(r.Asked, 12), things, r.Asked)))
-			r.State(a2a.TaskStateCompleted, "")
+			r.Done()
 		},
 	}
 }

@@ -126,6 +126,9 @@ func TestTheLastRow(t *testing.T) {
 	s := open(t, `{"properties":{"n":{"type":"integer","maximum":7,"description":"Days \u001b[2J ahead."},"r":{"$ref":"other.json"}}}`)
 	s.sees(`Days \x1b[2J ahead.`).press("8").sees("! got 8, want at most 7").sends(`{"n":8}`)
 	s.press("x", "tab").sees("× n 8x", "! the schema refers to other.json")
+
+	open(t, `{"$defs":{"a":{"type":"string","pattern":"^a"}},"$ref":"#/$defs/a"}`).press("b").sees(`! got "b", want a match for ^a`)
+	open(t, `{"type":["integer","string"]}`).set(`true`).sees("! fits none of the 2 variants")
 }
 
 func TestRawJSONLosesNothing(t *testing.T) {

@@ -31,6 +31,7 @@ func hugeSchemas() []huge {
 		{"object-bomb", bomb(`{"properties":{"a":` + next + `,"b":` + next + `},"required":["a","b"]}`), "p0"},
 		{"allOf-bomb", bomb(`{"allOf":[` + next + `,` + next + `]}`), "too involved"},
 		{"anyOf-bomb", bomb(`{"anyOf":[` + next + `,` + next + `]}`), "too involved"},
+		{"pattern", `{"type":"string","pattern":"` + strings.Repeat("[ab]{1000}", 2) + `"}`, "text"},
 		{"long-texts", `{"properties":{"` + strings.Repeat("n", 1<<20) + `":{"description":"` + strings.Repeat("d", 1<<20) + `","default":[` + repeat(100_000, "THIS") + `]}}}`, "ddd"},
 	}
 }

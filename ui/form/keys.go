@@ -87,7 +87,7 @@ func (f *Form) addKeys(field *schema.Field) []ui.Binding {
 func (f *Form) stateKeys(field *schema.Field) []ui.Binding {
 	// A variant's row stands for its union's value.
 	owner := field
-	if field.Parent != nil && field.Parent.Variant() == field {
+	if field.IsVariant() {
 		owner = field.Parent
 	}
 	s, sent, empty := owner.Schema(), field.Sent(), field.Empty()

@@ -67,18 +67,10 @@ func (f *Form) fields(width, room int, focused bool) (lines []ui.Line) {
 func (r row) indent() int { return 2 * min(r.depth, maxIndent) }
 
 func (r row) name() string {
-	if parent := r.field.Parent; parent != nil && parent.Variant() == r.field {
+	if r.field.IsVariant() {
 		return r.field.Schema().Label()
 	}
-	return cmp.Or(cut(r.field.Name, 100), `""`)
-}
-
-// cut keeps a huge text from costing a frame. Unlike words.Clip, it leaves spaces and line breaks to be seen.
-func cut(text string, bytes int) string {
-	if len(text) <= bytes {
-		return text
-	}
-	return strings.ToValidUTF8(text[:bytes], "") + "…"
+	return cmp.Or(schema.Cut(r.field.Name, 100), `""`)
 }
 
 func literal(text string) ui.Line { return ui.Toned(themes.Literal, text) }
@@ -96,7 +88,7 @@ func (f *Form) value(field *schema.Field, width int, selected bool) ui.Line {
 	case field.Text() != "" && selected:
 		return f.input.View(width, true)
 	case field.Text() != "":
-		return ui.Plain(cut(field.Text(), 8*width))
+		return ui.Plain(schema.Cut(field.Text(), 8*width))
 	case field.Sent() && (kind == schema.Typed || field.Len() == 0):
 		sent = literal(string(field.Empty().JSON()))
 	}
@@ -148,9 +140,9 @@ func defaultOf(field *schema.Field) string {
 func picker(field *schema.Field, width int) ui.Line {
 	picked, count := field.Picked(), field.Options()
 	option := func(i int, outlined bool) ui.Line {
-		line := ui.Dim("○ " + cut(field.Option(i), 200))
+		line := ui.Dim("○ " + schema.Cut(field.Option(i), 200))
 		if i == picked {
-			line = ui.Join(ui.Accent("● "), ui.Plain(cut(field.Option(i), 200)))
+			line = ui.Join(ui.Accent("● "), ui.Plain(schema.Cut(field.Option(i), 200)))
 		}
 		if variants := field.Schema().Variants; outlined && variants != nil && variants[i].Outline() != "" {
 			return ui.Join(line, ui.Dim(" {"+variants[i].Outline()+"}"))

@@ -5,8 +5,11 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"github.com/kelpie-tui/kelpie/card"
 	"github.com/kelpie-tui/kelpie/internal/jsondoc"
+	"github.com/kelpie-tui/kelpie/internal/schema"
 	"github.com/kelpie-tui/kelpie/internal/words"
 	"github.com/kelpie-tui/kelpie/themes"
 	"github.com/kelpie-tui/kelpie/ui"
@@ -96,8 +99,20 @@ func skill(doc *ui.Doc, s card.Skill) {
 		doc.Block(ui.Dim("  › "), example, ui.Dim)
 	}
 	if s.InputSchema != nil {
-		doc.Labelled(ui.Dim("  input "), ui.Dim(words.Clip(string(s.InputSchema), 400)))
+		doc.Labelled(ui.Dim("  takes "), ui.Dim(Synopsis(s.InputSchema)))
 	}
+	if s.OutputSchema != nil {
+		doc.Labelled(ui.Dim("  gives "), ui.Dim(Synopsis(s.OutputSchema)))
+	}
+}
+
+// Synopsis names the fields of a schema, which may be nil.
+func Synopsis(text jsontext.Value) string {
+	document, err := jsondoc.Parse(text)
+	if err != nil {
+		return ""
+	}
+	return cmp.Or(schema.Read(document).Synopsis(), words.Clip(string(text), 200))
 }
 
 // Raw lays out a document as indented JSON, or as it is when it is not JSON.

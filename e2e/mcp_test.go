@@ -1,34 +1,12 @@
 package e2e
 
 import (
-	"net/http"
-	"net/http/httptest"
 	"strings"
 	"testing"
 
 	"github.com/kelpie-tui/kelpie/backend/kube"
 	"github.com/kelpie-tui/kelpie/internal/fixture"
-	"github.com/kelpie-tui/kelpie/sandbox/peers"
 )
-
-func TestSend(t *testing.T) {
-	t.Parallel()
-	s := demo(t)
-	s.expect(s.json(0, "send", "team1/weather", "Rain in Oslo?"),
-		"state", "completed", "dialect", "1.0", "text", "~Oslo will be", "data.0.city", "Oslo", "artifacts.0.name", "forecast", "refusal", "-")
-	s.expect(s.json(0, "send", "translator", "hello", "-n", "team1"), "state", "completed", "dialect", "0.3", "text", "olá", "taskId", "")
-	s.expect(s.json(1, "send", "team1/code-runner", "x"), "state", "failed", "text", "~did not answer")
-	if o := s.feed("\ufeffthank you\r\n", "send", "team1/translator", "-"); o.stdout != "obrigado\n" {
-		t.Errorf("from stdin: %+v", o)
-	}
-
-	asked := s.json(0, "send", "team1/trip-planner", "A weekend in Porto")
-	s.expect(asked, "state", "input-required")
-	task := asked.at("taskId").String()
-	s.expect(s.json(0, "send", "team1/trip-planner", "Friday", "--task", task), "state", "completed", "taskId", task, "text", "~Porto, leaving Friday")
-	s.run(2, "send", "team1/weather", "hi", "--dialect", "0.3").says("JSON-RPC error -32601")
-	s.run(2, "send", "team1/weather", "--data", "{").says("--data is not valid JSON")
-}
 
 func TestMCP(t *testing.T) {
 	t.Parallel()
@@ -41,32 +19,6 @@ func TestMCP(t *testing.T) {
 	s.run(2, "mcp", "call", "team1/maps", "distanse").says("no tool named distanse; it offers distance")
 	s.run(2, "mcp", "call", "team1/maps", "distance", "form=a").says("no argument named form")
 	s.run(2, "mcp", "call", "team1/forecast", "get_forecast", "days=two").says("days must be a whole number")
-}
-
-func TestAURLNeedsNoClusterAndKeepsItsToken(t *testing.T) {
-	t.Parallel()
-	const token = "tok-0123456789"
-	echo := peers.Clerk("Echo", "Repeats.", "words")
-	echo.Answer = func(r *peers.Reply) {
-		header, _ := r.ServiceParams.Get("authorization")
-		r.Say(strings.Join(header, ""))
-	}
-	inner := echo.Handler(echo.Card("http://elsewhere.invalid/rpc"))
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if r.Header.Get("Authorization") != "Bearer "+token {
-			http.Error(w, `{"error":"auth.unauthorized"}`, http.StatusUnauthorized)
-			return
-		}
-		inner.ServeHTTP(w, r)
-	}))
-	t.Cleanup(server.Close)
-	s := offline(t)
-	s.run(2, "send", server.URL, "hi").says("HTTP 401", "auth.unauthorized", "-H 'Authorization")
-	s.expect(s.json(0, "send", server.URL, "hi", "-H", "Authorization: Bearer "+token), "text", "Bearer ••••••")
-	s.expect(s.json(0, "card", server.URL, "-H", "Authorization: Bearer "+token), "problems.0.message", "~names elsewhere.invalid")
-	if o := s.run(2, "send", server.URL, "hi", "-H", token); strings.Contains(o.stderr, token) {
-		t.Errorf("a mistyped header was repeated: %s", o.stderr)
-	}
 }
 
 func TestTheInspectorMovesToANewPod(t *testing.T) {

@@ -1,0 +1,59 @@
+package cli
+
+import (
+	"context"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kelpie-tui/kelpie/backend/fleet"
+	"github.com/kelpie-tui/kelpie/backend/target"
+	"github.com/kelpie-tui/kelpie/inspector/history"
+	"github.com/kelpie-tui/kelpie/views/page"
+)
+
+func (e *env) history() *cobra.Command {
+	var forget bool
+	cmd := &cobra.Command{Use: "history TARGET", Short: "List what you have sent to a target, newest first", Args: takes(1, 1), Example: "  kelpie history team1/weather"}
+	cmd.Flags().BoolVar(&forget, "clear", false, "delete the target's history")
+	return waits(cmd, 30*time.Second, func(ctx context.Context, args []string) error {
+		key, err := e.keyOf(ctx, args[0])
+		if err != nil {
+			return err
+		}
+		store := history.For(key)
+		if forget {
+			if err := store.Clear(); err != nil {
+				return err
+			}
+		}
+		sent := history.Sent(e.records(store))
+		if len(sent) == 0 {
+			e.note("The history is empty.")
+		}
+		return e.print(sent, func() { table(e.stdout, page.HistoryColumns, sent, len(sent) > 0) })
+	})
+}
+
+// keyOf returns the key of a target's history. NAMESPACE/NAME need not exist any longer.
+func (e *env) keyOf(ctx context.Context, arg string) (string, error) {
+	if target.IsURL(arg) {
+		t, err := target.FromURL(arg, target.Options{})
+		if err != nil {
+			return "", err
+		}
+		return t.Key, nil
+	}
+	cluster, err := e.cluster()
+	if err != nil {
+		return "", err
+	}
+	if name, err := fleet.ParseName(arg); err == nil && name.Namespace != "" {
+		return target.KeyOf(cluster.Client, fleet.Key{Namespace: name.Namespace, Name: name.Name}), nil
+	}
+	w, err := find(ctx, cluster, arg, "", fleet.Scope{NoReports: true, NoPolicies: true})
+	if err != nil {
+		return "", err
+	}
+	return target.KeyOf(cluster.Client, w.Key), nil
+}

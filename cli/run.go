@@ -1,0 +1,188 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/kelpie-tui/kelpie/backend/fleet"
+	"github.com/kelpie-tui/kelpie/inspector/a2a"
+	"github.com/kelpie-tui/kelpie/inspector/saved"
+	"github.com/kelpie-tui/kelpie/internal/words"
+	"github.com/kelpie-tui/kelpie/themes"
+	"github.com/kelpie-tui/kelpie/ui"
+	"github.com/kelpie-tui/kelpie/views/page"
+)
+
+// verdict is how one saved request went.
+type verdict string
+
+const passed, failed, unanswered, skipped verdict = "pass", "fail", "error", "skip"
+
+type replayOutput struct {
+	Name    string      `json:"name"`
+	Target  string      `json:"target"`
+	Result  verdict     `json:"result"`
+	Reasons []string    `json:"reasons"`
+	TookMs  int64       `json:"tookMs"`
+	Reply   *taskOutput `json:"reply"`
+}
+
+// replay runs saved requests, one after another.
+type replay struct {
+	*env
+	flags   talkFlags
+	target  string
+	timeout time.Duration
+	replies map[*saved.Request]a2a.Task // of those that passed
+}
+
+func (e *env) run() *cobra.Command {
+	r := &replay{env: e, replies: map[*saved.Request]a2a.Task{}}
+	var only []string
+	cmd := &cobra.Command{
+		Use: "run [FILE...]", Short: "Replay saved requests, and check their replies",
+		Long:    "Replay the saved requests in these files, or in " + saved.DefaultPath + ", and check their replies. It exits 1 if a reply is not as expected, and else 2 if one never came.",
+		Example: "  kelpie run\n  kelpie run smoke.yaml --target http://localhost:8000 --only 'rain in Oslo'",
+	}
+	r.flags.add(e, cmd)
+	cmd.Flags().StringVar(&r.target, "target", "", "send every request to this `TARGET`, in place of its own")
+	cmd.Flags().StringArrayVar(&only, "only", nil, "run only the request with this `name`, after those that it replies to")
+	cmd.Flags().DurationVar(&r.timeout, "timeout", 5*time.Minute, "how long to wait for each; 0 for no limit")
+	cmd.RunE = func(cmd *cobra.Command, paths []string) error {
+		if len(paths) == 0 {
+			paths = []string{saved.DefaultPath}
+		}
+		requests, err := r.load(paths, only)
+		if err != nil {
+			return err
+		}
+		var results []replayOutput
+		count := map[verdict]int{}
+		for _, request := range requests {
+			if err := cmd.Context().Err(); err != nil {
+				return err
+			}
+			result := r.one(cmd.Context(), request)
+			if results, count[result.Result] = append(results, result), count[result.Result]+1; e.format == text {
+				show(e.stdout, result.doc())
+			}
+		}
+		e.note(fmt.Sprintf("%d of %s passed.", count[passed], words.Count(len(results), "request")))
+		if err := e.print(results, func() {}); err != nil || count[failed] > 0 || count[unanswered] == 0 {
+			return answer(count[failed] == 0, err)
+		}
+		return errUnanswered
+	}
+	return cmd
+}
+
+// load reads every file before anything is sent.
+func (r *replay) load(paths, only []string) (requests []*saved.Request, err error) {
+	if _, err := r.flags.choice(); err != nil {
+		return nil, err
+	}
+	for _, path := range paths {
+		file, err := saved.Load(path)
+		if err != nil {
+			return nil, err
+		} else if len(file.Requests) == 0 {
+			return nil, fmt.Errorf("%s has no requests", path)
+		}
+		requests = append(requests, file.Requests...)
+	}
+	if requests, err = saved.Only(requests, only); err != nil {
+		return nil, err
+	}
+	targets := map[string]bool{}
+	for _, request := range requests {
+		if request.Target = cmp.Or(r.target, request.Target); request.Target == "" {
+			return nil, fmt.Errorf("request %q has no target; give it one, or use --target", request.Name)
+		}
+		targets[request.Target] = true
+	}
+	if len(r.headers) > 0 && len(targets) > 1 {
+		return nil, fmt.Errorf("-H would go to %s; put the header in the requests that need it, as ${VARIABLE}", words.Some(slices.Sorted(maps.Keys(targets)), 3))
+	}
+	return requests, nil
+}
+
+func (r *replay) one(ctx context.Context, request *saved.Request) replayOutput {
+	out := replayOutput{Name: request.Name, Target: request.Target, Result: passed}
+	if _, answered := r.replies[request.Earlier]; request.Earlier != nil && !answered {
+		out.Result, out.Reasons = skipped, []string{fmt.Sprintf("%q did not pass", request.ReplyTo)}
+		return out
+	}
+	ctx, cancel := within(ctx, r.timeout)
+	defer cancel()
+	switch turn, err := r.send(ctx, request, &out); {
+	case err != nil:
+		out.Result, out.Reasons = unanswered, []string{withAdvice(err).Error()}
+	default:
+		p := turn.Progress()
+		out.TookMs, out.Reply, out.Reasons = p.Took.Milliseconds(), new(outputOf(turn, p)), request.Expect.Unmet(p)
+		if len(out.Reasons) > 0 {
+			out.Result = failed
+		} else {
+			r.replies[request] = p.Task
+		}
+	}
+	return out
+}
+
+func (r *replay) send(ctx context.Context, request *saved.Request, out *replayOutput) (turn *a2a.Turn, err error) {
+	m, err := request.Message()
+	if err != nil {
+		return nil, err
+	}
+	m.After(r.replies[request.Earlier])
+	header, secrets, err := request.Header()
+	if err != nil {
+		return nil, err
+	}
+	flags := r.flags.choiceFlags
+	flags.dialect, flags.binding = cmp.Or(flags.dialect, request.Dialect), cmp.Or(flags.binding, request.Binding)
+	choice, err := flags.choice()
+	if err != nil {
+		return nil, err
+	}
+	t, err := r.reach(ctx, request.Target, fleet.Agent)
+	if err != nil {
+		return nil, err
+	}
+	maps.Copy(header, t.Headers())
+	t.SetHeaders(header)
+	t.Log.Hide(secrets...)
+	out.Target = t.Name
+	err = r.talkTo(ctx, t, choice, &r.flags, func(a *agent) error {
+		turn = a.Send(ctx, m)
+		defer r.keep(a, turn)()
+		if p := turn.Wait(); p.State == "" {
+			return p.Err
+		}
+		return nil
+	})
+	return turn, err
+}
+
+func (out replayOutput) doc() (doc ui.Doc) {
+	badge := map[verdict]page.Badge{passed: {Glyph: "✓", Tone: themes.Good}, skipped: {Glyph: "-", Tone: themes.Dim}, failed: {Glyph: "×", Tone: themes.Bad}, unanswered: {Glyph: "?", Tone: themes.Warn}}[out.Result]
+	badge.Word = string(out.Result)
+	line := ui.Spaced(2, ui.Bold(out.Name), ui.Dim(out.Target))
+	if out.Reply != nil {
+		line = ui.Spaced(2, line, ui.Dim(words.Elapsed(time.Duration(out.TookMs)*time.Millisecond)))
+	}
+	doc.Labelled(badge.Line().Fit(9), line)
+	for _, reason := range out.Reasons {
+		doc.Labelled(ui.Spaces(9), ui.Plain(words.Sentence(reason)))
+	}
+	if out.Result == failed {
+		doc.Labelled(ui.Spaces(9), ui.Dim("trace "+out.Reply.TraceID))
+	}
+	return doc
+}

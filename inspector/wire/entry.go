@@ -1,0 +1,100 @@
+package wire
+
+import (
+	"bytes"
+	"io"
+	"net/http"
+	"time"
+
+	"github.com/charlievieth/strcase"
+	"github.com/charlievieth/strcase/bytcase"
+	"github.com/go-json-experiment/json"
+
+	"github.com/kelpie-tui/kelpie/internal/safetext"
+)
+
+// Kind is what an Entry records.
+type Kind string
+
+// The kinds of entry.
+const (
+	Request  Kind = "request"
+	Response Kind = "response"
+	Event    Kind = "event"   // one event of a stream
+	Failure  Kind = "failure" // Start says what went wrong
+)
+
+// Entry is one thing that went over the wire, with secrets masked. Once logged it never changes.
+type Entry struct {
+	Position int // counts from the first entry ever logged
+	Kind     Kind
+	At       time.Time
+	After    time.Duration // since its request
+	Start    string        // the request line or the status
+	Status   int
+	Header   http.Header
+	Body     []byte // for gRPC, the message as JSON
+
+	Gist  string   // what the message is, in a few words
+	Bad   bool     // it is bad news
+	Flags []string // how it breaks the protocol
+
+	sent *sent
+}
+
+// Trace returns the id of the trace that the entry's request carried.
+func (e *Entry) Trace() string { return e.sent.trace }
+
+// Message returns the body without the framing of a server-sent event.
+func (e *Entry) Message() []byte {
+	if e.Kind == Event && !e.sent.grpc {
+		return eventData(e.Body)
+	}
+	return e.Body
+}
+
+// Unfinished reports whether the entry is an event that its stream ended within.
+func (e *Entry) Unfinished() bool {
+	return e.Kind == Event && !e.sent.grpc && !bytes.HasSuffix(e.Body, []byte("\n\n")) && !bytes.HasSuffix(e.Body, []byte("\n\r\n"))
+}
+
+// Mentions reports whether text is anywhere in the entry, in any case.
+func (e *Entry) Mentions(text string) bool {
+	if bytcase.Contains(e.Body, []byte(text)) || strcase.Contains(e.Gist, text) || e.Start != "" && strcase.Contains(e.Start, text) {
+		return true
+	}
+	for _, flag := range e.Flags {
+		if strcase.Contains(flag, text) {
+			return true
+		}
+	}
+	for name, values := range e.Header {
+		for _, value := range values {
+			if strcase.Contains(name+": "+value, text) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// Save writes the entry as one line of JSON.
+func (e *Entry) Save(w io.Writer) error {
+	line, err := json.Marshal(struct {
+		Kind    Kind        `json:"kind"`
+		At      time.Time   `json:"at"`
+		AfterMs float64     `json:"afterMs"`
+		Trace   string      `json:"traceId"`
+		Start   string      `json:"start,omitempty"`
+		Header  http.Header `json:"headers,omitempty"`
+		Size    int         `json:"size"`
+		Body    string      `json:"body,omitempty"`
+		Flags   []string    `json:"flags,omitempty"`
+	}{e.Kind, e.At, float64(e.After.Microseconds()) / 1000, e.Trace(), e.Start, e.Header, len(e.Body), string(e.Body), e.Flags}, Lenient, json.Deterministic(true))
+	if err == nil {
+		_, err = io.WriteString(w, safetext.JSON(string(line))+"\n")
+	}
+	return err
+}
+
+func (e *Entry) weight() int { return cap(e.Body) + len(e.Gist) + 64*len(e.Flags) + 200 }

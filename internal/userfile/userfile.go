@@ -1,0 +1,83 @@
+// Package userfile writes files that only the user can read, and never over one that it was not asked to replace.
+package userfile
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"strings"
+	"unicode"
+)
+
+const maxName = 100
+
+// Clean returns a remote name as one that is safe in any folder and shell: no path, no leading dot or dash, nothing invisible.
+func Clean(name string) string {
+	name = path.Base(strings.ReplaceAll(name, `\`, "/"))
+	runes := []rune(strings.Trim(strings.Map(func(r rune) rune {
+		if (unicode.IsLetter(r) || unicode.IsDigit(r)) && !unicode.Is(unicode.Other_Default_Ignorable_Code_Point, r) || r == '.' || r == '-' {
+			return r
+		}
+		return '_'
+	}, name), "._-"))
+	for len(string(runes)) > maxName {
+		runes = runes[max(len(runes)-maxName, 1):] // the end has the extension
+	}
+	name = strings.TrimLeft(string(runes), "._-")
+	if name == "" || !filepath.IsLocal(name) { // on Windows, a device such as NUL
+		return "file" + name
+	}
+	return name
+}
+
+// Create writes a new file in a folder under the cleaned name, with a number added if that is taken. It returns the path.
+func Create(dir, name string, content []byte) (string, error) {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return "", err
+	}
+	name = Clean(name)
+	stem, extension := strings.TrimSuffix(name, path.Ext(name)), path.Ext(name)
+	for n := 2; ; n++ {
+		file, err := os.OpenFile(filepath.Join(dir, name), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+		if errors.Is(err, fs.ErrExist) {
+			name = fmt.Sprintf("%s-%d%s", stem, n, extension)
+			continue
+		} else if err != nil {
+			return "", err
+		}
+		return file.Name(), fill(file, content)
+	}
+}
+
+// Replace writes a file whole or not at all. One that exists keeps its mode, and a link its target.
+func Replace(name string, content []byte) error {
+	if target, err := filepath.EvalSymlinks(name); err == nil {
+		name = target
+	}
+	if err := os.MkdirAll(filepath.Dir(name), 0o700); err != nil {
+		return err
+	}
+	file, err := os.CreateTemp(filepath.Dir(name), ".kelpie-*")
+	if err != nil {
+		return err
+	}
+	defer os.Remove(file.Name())
+	if old, err := os.Stat(name); err == nil {
+		_ = file.Chmod(old.Mode()) // it stays private if this fails
+	}
+	if err := fill(file, content); err != nil {
+		return err
+	}
+	return os.Rename(file.Name(), name)
+}
+
+func fill(file *os.File, content []byte) error {
+	_, err := file.Write(content)
+	if err = errors.Join(err, file.Close()); err != nil {
+		os.Remove(file.Name())
+	}
+	return err
+}

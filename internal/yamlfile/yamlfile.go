@@ -1,0 +1,52 @@
+// Package yamlfile reads the YAML files that users write, and words their mistakes.
+package yamlfile
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"regexp"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+)
+
+// Decode reads one document, which may be empty, and refuses keys that value does not have.
+func Decode(text []byte, value any) error {
+	decoder := yaml.NewDecoder(bytes.NewReader(text))
+	decoder.KnownFields(true)
+	err := decoder.Decode(value)
+	for err == nil {
+		var more any
+		if err = decoder.Decode(&more); more != nil {
+			return errors.New("it has a second document after ---, which would be ignored")
+		}
+	}
+	if errors.Is(err, io.EOF) {
+		return nil
+	}
+	return errors.New(mistake(err))
+}
+
+// mistake rewords the decoder's error, which speaks of Go types.
+func mistake(err error) string {
+	typed, ok := errors.AsType[*yaml.TypeError](err)
+	if !ok {
+		return strings.TrimPrefix(err.Error(), "yaml: ")
+	}
+	faults := typed.Errors[:min(len(typed.Errors), 5)]
+	for _, rewording := range [][2]string{
+		{`field (\S+) not found in type [\w.]+`, "there is no setting named $1"},
+		{`cannot unmarshal !!\w+ ?(.*?) into \[\]string`, "expected a list, such as [a, b], at $1"},
+		{`cannot unmarshal !!\w+ ?(.*?) into \[\]\S+`, "expected a list, with a dash before each entry"},
+		{`cannot unmarshal !!\w+ ?(.*?) into time.Duration`, "expected a time with its unit, such as 5s, at $1"},
+		{`cannot unmarshal !!\w+ ?(.*?) into (bool|int)`, "$1 is of the wrong type"},
+		{`cannot unmarshal !!(?:seq|map) into (string|a2a.State)`, "expected one value"},
+		{`cannot unmarshal !!\w+ ?(.*?) into (\w+\.\w+|map\[\S+)$`, "expected indented keys and values at $1"},
+	} {
+		for i, fault := range faults {
+			faults[i] = strings.TrimSuffix(regexp.MustCompile(rewording[0]).ReplaceAllString(fault, rewording[1]), " at ")
+		}
+	}
+	return strings.Join(faults, "; ")
+}

@@ -1,0 +1,94 @@
+package views
+
+import (
+	"fmt"
+	"runtime"
+	"strings"
+	"testing"
+
+	tea "charm.land/bubbletea/v2"
+
+	"github.com/kelpie-tui/kelpie/backend/target"
+	"github.com/kelpie-tui/kelpie/inspector/a2a"
+	"github.com/kelpie-tui/kelpie/internal/jsondoc"
+	"github.com/kelpie-tui/kelpie/sandbox/peers"
+	"github.com/kelpie-tui/kelpie/ui"
+)
+
+// answered returns an inspector, 200 by 50, that has had these results from an agent.
+func answered(b *testing.B, results ...string) *agentScreen {
+	server := peers.Listen(peers.Replay(func(send func(string)) {
+		for _, result := range results {
+			send(result)
+		}
+	}, len(results) > 1))
+	defer server.Close()
+	t, _ := target.FromURL(server.URL, target.Options{})
+	c := &console{App: ui.NewApp(), ctx: b.Context(), options: Options{NoHistory: true, Inspect: &Subject{URL: t}}}
+	c.Header, c.Global = c.header, c.globalKeys
+	s := newAgentScreen(c, Subject{URL: t})
+	s.target, s.wire.target, s.connected = t, t, true
+	s.client, _ = a2a.Connect(b.Context(), t.Client, a2a.Choice{})
+	s.input.Set("hi")
+	s.send()
+	if p := s.turns[0].Wait(); p.State != a2a.Completed {
+		b.Fatalf("%s: %v", p.State, p.Err)
+	}
+	s.retell()()
+	c.Push(s)
+	c.Update(tea.WindowSizeMsg{Width: 200, Height: 50})
+	return s
+}
+
+// timeKeys times what the console does for a key, up to the finished frame. A search is for text that is nowhere.
+func timeKeys(b *testing.B, name string, s *agentScreen) {
+	press := func(code rune) {
+		s.Update(tea.KeyPressMsg{Code: code, Text: when(code > ' ' && code < 128, string(code))})
+	}
+	b.Run(name+"/scroll", func(b *testing.B) {
+		for press('g'); b.Loop(); {
+			press(tea.KeyPgDown)
+		}
+	})
+	b.Run(name+"/search", func(b *testing.B) {
+		for b.Loop() {
+			press('/')
+			s.Update(tea.PasteMsg{Content: "the reason"})
+			press(tea.KeyEnter)
+			if s.wire.focused {
+				s.wire.filter = ""
+			}
+		}
+		var memory runtime.MemStats
+		runtime.GC()
+		runtime.ReadMemStats(&memory)
+		b.ReportMetric(float64(memory.HeapAlloc)/(1<<20), "live-MiB")
+	})
+}
+
+const sentence = "The tide **rose** by a metre at the northern gauge, and then it eased."
+
+func BenchmarkAStreamOf100000Events(b *testing.B) {
+	events := make([]string, 100_000)
+	for i := range events {
+		events[i] = peers.Chunk(fmt.Sprintf("%d. %s\n", i, sentence), i > 0)
+	}
+	s := answered(b, append(events, peers.Ending(""))...)
+	s.refocus(1)
+	timeKeys(b, "wire", s)
+	s.refocus(1)
+	timeKeys(b, "reply", s)
+}
+
+func BenchmarkAReplyOf20MB(b *testing.B) {
+	for name, unit := range map[string]string{"markdown": "- " + sentence + `\n`, "one line": sentence} {
+		s := answered(b, peers.Ending(`{"text":"`+strings.Repeat(unit, 20_000_000/len(unit))+`"}`))
+		s.refocus(2)
+		timeKeys(b, name, s)
+	}
+	row := `{"id":9007199254740993,"note":"` + sentence + `","heights":[1.5,2.25]},`
+	s := answered(b, peers.Ending(`{"data":{"rows":[`+strings.Repeat(row, 20_000_000/len(row))+`0]}}`))
+	outline, _ := jsondoc.NewOutline(s.progress[0].Data()[0])
+	s.Push(&viewerScreen{console: s.console, tree: ui.NewTree(outline)})
+	timeKeys(b, "tree", s)
+}
