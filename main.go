@@ -5,6 +5,7 @@ import (
 	"os"
 
 	"github.com/kelpie-tui/kelpie/cli"
+	_ "github.com/kelpie-tui/kelpie/internal/quickstart"
 )
 
 func main() { os.Exit(cli.Main(os.Args[1:], os.Stdin, os.Stdout, os.Stderr)) }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"strings"
+	"sync"
 
 	"github.com/spf13/cobra"
 
@@ -91,13 +92,17 @@ func (e *env) reach(ctx context.Context, arg string, want fleet.Type) (*target.T
 	if target.IsURL(arg) {
 		return target.FromURL(arg, options)
 	}
-	cluster, w, err := e.workload(ctx, arg, want, fleet.Scope{NoReports: true})
+	cluster, w, err := e.workload(ctx, arg, want, fleet.Scope{NoReports: true, NoPolicies: true})
 	if err != nil {
 		return nil, err
 	}
-	if w.Record != nil {
-		e.note(page.Bypass)
-	}
+	var caution sync.WaitGroup
+	defer caution.Wait()
+	caution.Go(func() {
+		if w.HasRecord(ctx, cluster.Client) {
+			e.note(page.Bypass)
+		}
+	})
 	return target.FromWorkload(ctx, cluster.Client, w.Spec, options)
 }
 

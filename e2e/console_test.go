@@ -88,9 +88,9 @@ func TestAConversation(t *testing.T) {
 	term := s.open(120, 36).row(`▌.*planner`).press("i").sees("A2A 0.3 JSON-RPC")
 	term.press("up", "enter").sees("● input-required", "When would you like to leave?", "reply to task")
 	term.press("esc").sees("AGENTS").press("i").sees("reply to task").press("Friday", "enter").sees("Porto, leaving Friday")
-	term.press("tab", "g", "j", "j", "enter").sees("POST /", "Content-Type: application/json", `"method": "message/stream"`)
+	term.press("tab", "g", "j", "j", "enter").sees("POST /", "Content-Type: application/json", `method: "message/stream"`)
 	// In an empty composer, :q quits and is not a task.
-	term.press("esc", "tab", ":q", "enter").exits(0)
+	term.press("esc", "shift-tab", ":q", "enter").exits(0)
 }
 
 func TestAToolThatWritesAsksOnce(t *testing.T) {

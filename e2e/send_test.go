@@ -120,7 +120,7 @@ func TestAPodThatIsReplacedMidCall(t *testing.T) {
 	s := demo(t).own(sandbox.Workload{Name: "tide", Agent: tide}).alone()
 	term := s.open(200, 40, "send", "tide", "Watch").sees("| 2 |")
 	s.patch(kube.Deployments, "tide", `{"spec":{"template":{"metadata":{"labels":{"release":"2"}}}}}`)
-	term.exits(1).sees("interrupted", "The stream was cut", "kelpie task watch").row("The pod was replaced|has no running pod")
+	term.exits(1).sees("interrupted", "The stream was cut", "kelpie task watch").row("The pod was replaced|has no (running )?pod")
 	s.run(0, "verify", "tide", "--wait")
 	s.expect(s.json(0, "task", "cancel", "tide"), "state", "canceled", "text", "~| 2 |")
 	if runs.Load() != 1 {

@@ -60,7 +60,7 @@ func (s *site) with(kubeconfig string) *site {
 // alone returns the site with a folder and a history of its own, and these variables.
 func (s *site) alone(env ...string) *site {
 	other := *s
-	other.dir, other.env = s.t.TempDir(), append(env, "PATH="+os.Getenv("PATH"))
+	other.dir, other.env = s.t.TempDir(), append([]string{"PATH=" + os.Getenv("PATH")}, env...)
 	return &other
 }
 

@@ -5,8 +5,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/charlievieth/strcase"
-
+	"github.com/kelpie-tui/kelpie/internal/needle"
 	"github.com/kelpie-tui/kelpie/themes"
 )
 
@@ -29,11 +28,11 @@ type Paragraph struct {
 // Layout turns a chunk of text into paragraphs for a width.
 type Layout func(text string, width int) Doc
 
-func (p Paragraph) mentions(text string) bool {
+func (p Paragraph) mentions(n *needle.Needle) bool {
 	if p.layout == nil {
-		return strcase.Contains(p.Text.String(), text)
+		return n.In(p.Text.String())
 	}
-	return strcase.Contains(p.rest[:min(p.size+len(text)-1, len(p.rest))], text)
+	return n.In(p.rest[:min(p.size+len(n.Text)-1, len(p.rest))])
 }
 
 // laidOut returns the paragraphs that a chunk stands for.
@@ -47,7 +46,7 @@ func (p Paragraph) laidOut(width int) Doc {
 }
 
 // rows wraps the paragraph, and marks where it has the text found.
-func (p Paragraph) rows(width int, found string) []Line {
+func (p Paragraph) rows(width int, found *needle.Needle) []Line {
 	if p.layout != nil {
 		var rows []Line
 		for _, inner := range p.laidOut(width) {
@@ -166,7 +165,7 @@ func chunkEnd(text string) int {
 func (d Doc) Rows(width int) []Line {
 	var rows []Line
 	for _, p := range d {
-		rows = append(rows, p.rows(width, "")...)
+		rows = append(rows, p.rows(width, nil)...)
 	}
 	return rows
 }
@@ -175,7 +174,7 @@ func (d Doc) Rows(width int) []Line {
 func (d Doc) Brief(width, n int) []Line {
 	var rows []Line
 	for _, p := range d {
-		if rows = append(rows, p.rows(width, "")...); len(rows) > n {
+		if rows = append(rows, p.rows(width, nil)...); len(rows) > n {
 			rows[n-1] = Join(rows[n-1], Dim(" …")).Clip(width)
 			return rows[:n]
 		}

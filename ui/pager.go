@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/kelpie-tui/kelpie/internal/needle"
 	"github.com/kelpie-tui/kelpie/themes"
 )
 
@@ -16,7 +17,7 @@ type Pager struct {
 	top           position
 	width, height int
 	wrapped       map[int][]Line
-	search        string
+	search        *needle.Needle
 	found         position // of the current match
 }
 
@@ -115,7 +116,7 @@ func (p *Pager) Keys(app *App) []Binding {
 
 // Find goes to the first match from the top of the screen on, and reports whether there is one.
 func (p *Pager) Find(text string) bool {
-	p.search, p.wrapped, p.found = text, nil, position{p.top.paragraph, p.top.row - 1}
+	p.search, p.wrapped, p.found = searchFor(text), nil, position{p.top.paragraph, p.top.row - 1}
 	return text == "" || p.next(1)
 }
 

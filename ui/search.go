@@ -1,38 +1,38 @@
 package ui
 
 import (
-	"unicode/utf8"
-
-	"github.com/charlievieth/strcase"
-
+	"github.com/kelpie-tui/kelpie/internal/needle"
 	"github.com/kelpie-tui/kelpie/themes"
 )
 
-// highlight marks text wherever the line has it, in any case.
-func (l Line) highlight(text string) Line {
-	if text == "" {
+// highlight marks each match. n may be nil.
+func (l Line) highlight(n *needle.Needle) Line {
+	if n == nil {
 		return l
 	}
 	var out Line
-	for plain, length := l.String(), utf8.RuneCountInString(text); ; {
-		start := strcase.Index(plain, text)
+	for plain := l.String(); ; {
+		start := n.Index(plain)
 		if start < 0 {
 			return append(out, l...)
 		}
-		end := start
-		for range length { // the other case may have another size
-			_, size := utf8.DecodeRuneInString(plain[end:])
-			end += size
-		}
 		before, rest := l.split(start)
-		found, rest := rest.split(end - start)
-		out, l, plain = append(append(out, before...), found.In(themes.Match)...), rest, plain[end:]
+		found, rest := rest.split(len(n.Text))
+		out, l, plain = append(append(out, before...), found.In(themes.Match)...), rest, plain[start+len(n.Text):]
 	}
 }
 
-func searchKeys(app *App, search string, find func(text string) bool, next func(direction int) bool) []Binding {
+// searchFor returns nil for no text.
+func searchFor(text string) *needle.Needle {
+	if text == "" {
+		return nil
+	}
+	return new(needle.New(text))
+}
+
+func searchKeys(app *App, search *needle.Needle, find func(text string) bool, next func(direction int) bool) []Binding {
 	var idle string
-	if search == "" {
+	if search == nil {
 		idle = "Search with / first."
 	}
 	tell := func(found bool) {

@@ -5,9 +5,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/charlievieth/strcase/bytcase"
-
 	"github.com/kelpie-tui/kelpie/internal/jsondoc"
+	"github.com/kelpie-tui/kelpie/internal/needle"
 	"github.com/kelpie-tui/kelpie/internal/words"
 	"github.com/kelpie-tui/kelpie/themes"
 )
@@ -18,7 +17,7 @@ type Tree struct {
 	folded      []bool
 	cursor, top int
 	height      int
-	search      string
+	search      *needle.Needle
 }
 
 // NewTree returns a tree with every row unfolded.
@@ -86,7 +85,7 @@ func (t *Tree) Keys(app *App) []Binding {
 
 // Find goes to the first match from the cursor on, and reports whether there is one.
 func (t *Tree) Find(text string) bool {
-	t.search = text
+	t.search = searchFor(text)
 	return text == "" || t.findFrom(t.Start(t.cursor), 1)
 }
 
@@ -95,9 +94,9 @@ func (t *Tree) next(direction int) bool {
 }
 
 func (t *Tree) findFrom(from, direction int) bool {
-	needle, at := []byte(t.search), -1
+	index, at := map[int]func([]byte) int{1: t.search.IndexBytes, -1: t.search.LastIndexBytes}[direction], -1
 	for _, part := range map[int][][2]int{1: {{from, len(t.Text)}, {0, from}}, -1: {{0, from}, {from, len(t.Text)}}}[direction] {
-		if at = index(t.Text[part[0]:part[1]], needle, direction); at >= 0 {
+		if at = index(t.Text[part[0]:part[1]]); at >= 0 {
 			t.cursor = t.RowAt(part[0] + at)
 			break
 		}
@@ -106,20 +105,6 @@ func (t *Tree) findFrom(from, direction int) bool {
 		t.folded[above] = false
 	}
 	return at >= 0
-}
-
-// index finds the first match, or the last. The library's search backwards is slow, so that gets only the block that has one.
-func index(text, needle []byte, direction int) int {
-	if direction > 0 {
-		return bytcase.Index(text, needle)
-	}
-	for end := len(text); end > 0; end -= chunkSize {
-		start := max(end-chunkSize-len(needle), 0)
-		if bytcase.Contains(text[start:end], needle) {
-			return start + bytcase.LastIndex(text[start:end], needle)
-		}
-	}
-	return -1
 }
 
 // Place says which row is selected.
@@ -171,8 +156,8 @@ func (t *Tree) line(i, width int) Line {
 	default:
 		// A match deep in a long string is brought into view.
 		from := 0
-		if i == t.cursor && t.search != "" && len(value) > width-line.Width() {
-			from = max(bytcase.Index(value, []byte(t.search))-10, 0)
+		if i == t.cursor && t.search != nil && len(value) > width-line.Width() {
+			from = max(t.search.IndexBytes(value)-10, 0)
 		}
 		line = Join(line, Dim(map[bool]string{true: "…"}[from > 0]), Plain(excerpt(from)).highlight(t.search))
 	}

@@ -3,8 +3,7 @@ package views
 import (
 	"slices"
 
-	"github.com/charlievieth/strcase"
-
+	"github.com/kelpie-tui/kelpie/internal/needle"
 	"github.com/kelpie-tui/kelpie/ui"
 	"github.com/kelpie-tui/kelpie/views/page"
 )
@@ -39,8 +38,9 @@ func (p *picker[T, K]) set(rows []T) {
 }
 
 func (p *picker[T, K]) refresh() {
+	search := needle.New(p.filter)
 	p.table.SetRows(slices.DeleteFunc(slices.Clone(p.all), func(row T) bool {
-		return p.filter != "" && !slices.ContainsFunc(p.columns, func(c page.Column[T]) bool { return strcase.Contains(c.Badge(row).Word, p.filter) })
+		return p.filter != "" && !slices.ContainsFunc(p.columns, func(c page.Column[T]) bool { return search.In(c.Badge(row).Word) })
 	}))
 }
 

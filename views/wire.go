@@ -8,6 +8,7 @@ import (
 	"github.com/kelpie-tui/kelpie/backend/target"
 	"github.com/kelpie-tui/kelpie/inspector/wire"
 	"github.com/kelpie-tui/kelpie/internal/jsondoc"
+	"github.com/kelpie-tui/kelpie/internal/needle"
 	"github.com/kelpie-tui/kelpie/internal/words"
 	"github.com/kelpie-tui/kelpie/themes"
 	"github.com/kelpie-tui/kelpie/ui"
@@ -28,8 +29,9 @@ type wirePane struct {
 	faultsOnly bool
 	all        []*wire.Entry
 	matched    []*wire.Entry
-	sifted     int // the position of the first entry that has not been matched or counted
 	flagged    int
+
+	sifted, counted int // the positions up to which matched and flagged are right
 
 	preview   ui.Pager
 	previewed *wire.Entry
@@ -64,24 +66,26 @@ func (p *wirePane) sift() {
 	if len(p.all) == 0 {
 		return
 	}
-	oldest, filtering := p.all[0].Position, p.filter != "" || p.faultsOnly
-	for _, e := range p.all[max(p.sifted-oldest, 0):] {
+	oldest, filtering, search := p.all[0].Position, p.filter != "" || p.faultsOnly, needle.New(p.filter)
+	for _, e := range p.all[max(p.counted-oldest, 0):] {
 		if len(e.Flags) > 0 {
 			p.flagged++
 		}
-		if filtering && (!p.faultsOnly || e.Bad || len(e.Flags) > 0) && e.Mentions(p.filter) {
-			p.matched = append(p.matched, e)
-		}
+	}
+	if filtering {
+		p.matched = append(p.matched, wire.Select(p.all[max(p.sifted-oldest, 0):], func(e *wire.Entry) bool {
+			return (!p.faultsOnly || e.Bad || len(e.Flags) > 0) && e.Mentions(&search)
+		})...)
 	}
 	if kept, _ := slices.BinarySearchFunc(p.matched, oldest, func(e *wire.Entry, position int) int { return e.Position - position }); kept > 0 {
 		p.matched = slices.Clone(p.matched[kept:])
 	}
-	p.sifted = oldest + len(p.all)
+	p.sifted, p.counted = oldest+len(p.all), oldest+len(p.all)
 	p.table.SetRows(map[bool][]*wire.Entry{false: p.all, true: p.matched}[filtering])
 }
 
 func (p *wirePane) narrow(filter string, faultsOnly bool) {
-	p.filter, p.faultsOnly, p.matched, p.sifted, p.flagged, p.previewed = filter, faultsOnly, nil, 0, 0, nil
+	p.filter, p.faultsOnly, p.matched, p.sifted = filter, faultsOnly, nil, 0
 	p.sift()
 }
 

@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"cmp"
+	"context"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
@@ -9,6 +10,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	networkingv1 "k8s.io/api/networking/v1"
 
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -195,6 +198,12 @@ func (k Key) PolicyName() string {
 		return name
 	}
 	return k.uniqueName(k.Name + "-" + strings.ToLower(k.Kind))
+}
+
+// HasRecord reports whether a workload that was read without policies is under quarantine. It is false if that cannot be read.
+func (w *Workload) HasRecord(ctx context.Context, c *kube.Client) bool {
+	policy, err := kube.Get[networkingv1.NetworkPolicy](ctx, c, kube.NetworkPolicies.Named(w.Namespace, w.PolicyName()))
+	return w.Record != nil || err == nil && fromNetworkPolicy(kube.NetworkPolicies, policy).record != nil
 }
 
 // AdminPolicyName names the workload's cluster-wide deny.

@@ -48,23 +48,33 @@ func (s *Store) openSources(namespace string) {
 		if s.scope.Name != "" {
 			q.Fields = "metadata.name=" + s.scope.Name
 		}
-		if s.scope.Unlabelled {
-			q.Labels = ""
-		}
 		return q
 	}
-	// A selector cannot say "or" across keys, so each spelling is a list of its own.
-	for _, spelling := range platform.Spellings {
-		typed := spelling.Key("type") + " in (agent,tool)"
-		sandboxes := in(Sandboxes, typed)
+	openKinds := func(labels string, put func(old, spec *Spec)) {
+		sandboxes := in(Sandboxes, labels)
 		sandboxes.Older = []string{"v1alpha1"}
-		open(s, workloads, in(kube.Deployments, typed), fromDeployment, s.putSpec)
-		open(s, workloads, in(kube.StatefulSets, typed), fromStatefulSet, s.putSpec)
-		open(s, workloads, in(kube.Jobs, typed), fromJob, s.putSpec)
-		open(s, workloads, sandboxes, fromSandbox, s.putSpec)
+		open(s, workloads, in(kube.Deployments, labels), fromDeployment, put)
+		open(s, workloads, in(kube.StatefulSets, labels), fromStatefulSet, put)
+		open(s, workloads, in(kube.Jobs, labels), fromJob, put)
+		open(s, workloads, sandboxes, fromSandbox, put)
 	}
-	// The platform's own Jobs get no type label.
-	open(s, workloads, in(kube.Jobs, componentLabel+"=agent"), fromJob, s.putSpec)
+	if s.scope.Name != "" {
+		// A name finds so little that it is cheaper to look at the labels here.
+		wanted := func(spec *Spec) *Spec {
+			if spec == nil || !s.scope.Unlabelled && !spec.isLabelled() {
+				return nil
+			}
+			return spec
+		}
+		openKinds("", func(old, spec *Spec) { s.putSpec(wanted(old), wanted(spec)) })
+	} else {
+		// A selector cannot say "or" across keys, so each spelling is a list of its own.
+		for _, spelling := range platform.Spellings {
+			openKinds(spelling.Key("type")+" in (agent,tool)", s.putSpec)
+		}
+		// The platform's own Jobs get no type label.
+		open(s, workloads, in(kube.Jobs, componentLabel+"=agent"), fromJob, s.putSpec)
+	}
 	if !s.scope.NoPolicies {
 		open(s, policies, kube.NetworkPolicies.In(namespace), fromNetworkPolicy, s.putPolicy)
 	}
@@ -74,6 +84,14 @@ func (s *Store) openSources(namespace string) {
 			open(s, runtimes, spelling.AgentRuntimes().In(namespace), fromAgentRuntime, s.putReport)
 		}
 	}
+}
+
+// isLabelled reports whether the selectors of openSources would find the workload.
+func (s *Spec) isLabelled() bool {
+	return s.Kind == kube.Jobs.Kind && s.Labels[componentLabel] == string(Agent) || slices.ContainsFunc(platform.Spellings, func(spelling platform.Spelling) bool {
+		t := Type(s.Labels[spelling.Key("type")])
+		return t == Agent || t == Tool
+	})
 }
 
 func (s *Store) openAdminSources() {

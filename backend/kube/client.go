@@ -124,7 +124,7 @@ func (c *Client) open() (err error) {
 	if u, err := url.Parse(c.config.Host); err == nil && net.ParseIP(u.Hostname()).IsLoopback() {
 		c.config.DisableCompression = true // it costs both ends more than it saves
 	}
-	if c.rest, err = rest.UnversionedRESTClientFor(c.config); err != nil {
+	if c.rest, err = rest.UnversionedRESTClientFor(c.withSessions(writeOnly{c.sessions})); err != nil {
 		return fmt.Errorf("cannot use the kubeconfig: %w", err)
 	}
 	return nil
@@ -133,12 +133,19 @@ func (c *Client) open() (err error) {
 // Server returns the address of the API server.
 func (c *Client) Server() string { return c.config.Host }
 
-// Config returns what a port-forward needs to authenticate. Each has a connection of its own, so they share TLS sessions to spare the handshake.
-func (c *Client) Config() *rest.Config {
+// Config returns what a port-forward needs to authenticate. Each has a connection of its own, so it resumes a TLS session to spare the handshake.
+func (c *Client) Config() *rest.Config { return c.withSessions(c.sessions) }
+
+// writeOnly gives the tunnels a session. The main connection resumes none, so that it always shows the current certificate.
+type writeOnly struct{ tls.ClientSessionCache }
+
+func (writeOnly) Get(string) (*tls.ClientSessionState, bool) { return nil, false }
+
+func (c *Client) withSessions(sessions tls.ClientSessionCache) *rest.Config {
 	config := rest.CopyConfig(c.config)
 	config.WrapTransport = transport.Wrappers(func(inner http.RoundTripper) http.RoundTripper {
-		if holder, ok := inner.(utilnet.TLSClientConfigHolder); ok && holder.TLSClientConfig() != nil {
-			holder.TLSClientConfig().ClientSessionCache = c.sessions
+		if settings, _ := utilnet.TLSClientConfig(inner); settings != nil { // plain HTTP has none
+			settings.ClientSessionCache = sessions
 		}
 		return inner
 	}, config.WrapTransport)

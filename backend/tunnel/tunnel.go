@@ -8,6 +8,7 @@ import (
 	"io"
 	"net"
 	"net/http"
+	"net/url"
 	"os"
 	"strconv"
 	"time"
@@ -51,20 +52,7 @@ func Dial(ctx context.Context, c *kube.Client, namespace, pod string, port int32
 }
 
 func dial(c *kube.Client, namespace, pod string, port int32) (*conn, error) {
-	url := c.URL(kube.Pods.Named(namespace, pod), "portforward")
-	websocket, err := portforward.NewSPDYOverWebsocketDialerForStreaming(url, c.Config())
-	if err != nil {
-		return nil, err
-	}
-	transport, upgrader, err := spdy.RoundTripperFor(c.Config())
-	if err != nil {
-		return nil, err
-	}
-	// The same choice as kubectl's: WebSocket passes more proxies, and SPDY more old servers.
-	legacy := spdy.NewDialerForStreaming(upgrader, &http.Client{Transport: transport}, http.MethodPost, url)
-	tunnel, _, err := portforward.NewFallbackDialerForStreaming(websocket, legacy, func(err error) bool {
-		return httpstream.IsUpgradeFailure(err) || httpstream.IsHTTPSProxyError(err)
-	}).Dial(portforward.PortForwardProtocolV1Name)
+	tunnel, err := upgrade(c, c.URL(kube.Pods.Named(namespace, pod), "portforward"))
 	if err != nil {
 		return nil, err
 	}
@@ -90,6 +78,24 @@ func dial(c *kube.Client, namespace, pod string, port int32) (*conn, error) {
 		return nil, err
 	}
 	return opened, nil
+}
+
+// upgrade makes kubectl's choice: WebSocket passes more proxies, and SPDY more old servers.
+func upgrade(c *kube.Client, address *url.URL) (httpstream.Connection, error) {
+	websocket, err := portforward.NewSPDYOverWebsocketDialerForStreaming(address, c.Config())
+	if err != nil {
+		return nil, err
+	}
+	tunnel, _, err := websocket.Dial(portforward.PortForwardProtocolV1Name)
+	if !httpstream.IsUpgradeFailure(err) && !httpstream.IsHTTPSProxyError(err) {
+		return tunnel, err
+	}
+	transport, upgrader, err := spdy.RoundTripperFor(c.Config())
+	if err != nil {
+		return nil, err
+	}
+	tunnel, _, err = spdy.NewDialerForStreaming(upgrader, &http.Client{Transport: transport}, http.MethodPost, address).Dial(portforward.PortForwardProtocolV1Name)
+	return tunnel, err
 }
 
 type conn struct {

@@ -15,6 +15,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/kelpie-tui/kelpie/inspector/wire"
+	"github.com/kelpie-tui/kelpie/internal/needle"
 )
 
 var requestID = regexp.MustCompile(`"id":("[^"]*")}$`)
@@ -92,24 +93,30 @@ func TestWhatCanGoWrong(t *testing.T) {
 		state       State
 		cause, text string
 	}{
-		"a page":        {func(s script) { fmt.Fprint(s.ResponseWriter, "<html>hello</html>") }, "", "not JSON: an HTML page", ""},
-		"an error page": {func(s script) { s.ResponseWriter.Header().Set("Content-Type", "text/html"); s.WriteHeader(502) }, "", "HTTP 502 Bad Gateway: an HTML page", ""},
+		"a page": {func(s script) { fmt.Fprint(s.ResponseWriter, "<html>hello</html>") }, "", "not JSON: an HTML page", ""},
+		"an error page": {func(s script) {
+			s.ResponseWriter.Header().Set("Content-Type", "text/html")
+			s.WriteHeader(http.StatusBadGateway)
+		}, "", "HTTP 502 Bad Gateway: an HTML page", ""},
 		"other JSON":    {func(s script) { s.reply(`{"answer":"hi"}`) }, "", `not JSON-RPC: {"answer":"hi"}`, ""},
 		"a list":        {func(s script) { s.reply(`[1]`) }, "", "JSON, but not A2A", ""},
 		"no task":       {func(s script) { s.reply(wrap(`"done"`)) }, "", "neither a task nor a message", ""},
-		"nothing":       {func(s script) { s.WriteHeader(202) }, "", "HTTP 202 with no message", ""},
+		"nothing":       {func(s script) { s.WriteHeader(http.StatusAccepted) }, "", "HTTP 202 with no message", ""},
 		"no event":      {func(s script) { s.events() }, "", "with no message", ""},
 		"an error code": {func(s script) { s.reply(`{"error":{"code":-32000,"message":"no","data":{"details":"why"}}}`) }, "", `-32000: no {"details":"why"}`, ""},
 		"bad arguments": {func(s script) { s.reply(`{"error":{"code":-32602,"message":"no"}}`) }, "", `-32602`, ""},
 		"a hang-up":     {func(script) { panic(http.ErrAbortHandler) }, "", "the request may have run", ""},
-		"a redirect":    {func(s script) { http.Redirect(s.ResponseWriter, s.Request, "http://elsewhere.invalid/", 307) }, "", "another host", ""},
+		"a redirect": {func(s script) {
+			http.Redirect(s.ResponseWriter, s.Request, "http://elsewhere.invalid/", http.StatusTemporaryRedirect)
+		}, "", "another host", ""},
 		"an early end":  {func(s script) { s.events(begun...) }, Interrupted, "ended before the task did", "so far"},
 		"a cut":         {func(s script) { s.events(begun...); panic(http.ErrAbortHandler) }, Interrupted, "the stream was cut", "so far"},
 		"half an event": {func(s script) { s.events(begun...); fmt.Fprint(s.ResponseWriter, `data: {"jsonrpc":"2`) }, Interrupted, "in the middle of an event", "so far"},
 		"a late refusal to understand": {
 			func(s script) { s.events(append(begun[:2:2], `{"error":{"code":-32601,"message":"no"}}`)...) }, Interrupted, "-32601", "so far"},
 		"an endless stream": {func(s script) {
-			for s.events(begun...); s.events(chunk(strings.Repeat("x", 1<<20), true)); {
+			for listening := s.events(begun...); listening; {
+				listening = s.events(chunk(strings.Repeat("x", 1<<20), true))
 			}
 		}, Interrupted, "limit of 32 MiB", "so far"},
 		"a huge event":   {func(s script) { s.events(strings.Repeat(" ", wire.MaxEvent) + "{}") }, "", "limit of 10 MiB", ""},
@@ -209,7 +216,7 @@ func TestWhatBreaksTheProtocolIsFlaggedAndStillRead(t *testing.T) {
 	} {
 		client, _ := scripted(t, true, func(s script) { s.events(events...) }, nil)
 		p := client.Send(t.Context(), Message{Text: "hi"}).Wait()
-		flagged := slices.ContainsFunc(client.Wire.Log.Entries(), func(e *wire.Entry) bool { return e.Mentions(flag) })
+		flagged := slices.ContainsFunc(client.Wire.Log.Entries(), func(e *wire.Entry) bool { return e.Mentions(new(needle.New(flag))) })
 		if p.State != Completed || p.Err != nil || len(p.Flags) != 1 || !strings.Contains(p.Flags[0], flag) || !flagged {
 			t.Errorf("%s: %s, %v, flags %q", flag, p.State, p.Err, p.Flags)
 		}

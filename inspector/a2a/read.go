@@ -242,7 +242,7 @@ func (r *reader) task(e *Event, o *object) {
 
 func (r *reader) status(e *Event, s *status) {
 	name, capitals := strings.CutPrefix(s.State, "TASK_STATE_")
-	e.State = State(strings.Replace(strings.ReplaceAll(strings.ToLower(name), "_", "-"), "cancelled", "canceled", 1)) //nolint:misspell // as the proto of 0.3 spells it
+	e.State = State(strings.Replace(strings.ReplaceAll(strings.ToLower(name), "_", "-"), "cancelled", "canceled", 1)) // as the proto of 0.3 spells it
 	switch {
 	case s.State == "":
 		r.flag("status.state is missing")

@@ -199,8 +199,8 @@ func notUnderstood(err error) bool {
 		return refusal.Code == codes.Unimplemented
 	} else if refusal, ok := errors.AsType[*wire.HTTPError](err); ok {
 		status := refusal.Response.Status
-		return refusal.Response.Mentions("VERSION_NOT_SUPPORTED") || status == http.StatusMethodNotAllowed ||
-			status == http.StatusNotFound && !refusal.Response.Mentions("TASK_NOT_FOUND")
+		return refusal.Names("VERSION_NOT_SUPPORTED") || status == http.StatusMethodNotAllowed ||
+			status == http.StatusNotFound && !refusal.Names("TASK_NOT_FOUND")
 	}
 	return errors.Is(err, wire.ErrWithheld) || errors.Is(err, errNoSuchCall)
 }
@@ -212,7 +212,7 @@ func unsupported(err error) bool {
 	} else if refusal, ok := errors.AsType[*wire.GRPCError](err); ok && refusal.Code == codes.FailedPrecondition {
 		return true
 	} else if refusal, ok := errors.AsType[*wire.HTTPError](err); ok {
-		return refusal.Response.Status == http.StatusNotImplemented || refusal.Response.Mentions("UNSUPPORTED_OPERATION") || notUnderstood(err)
+		return refusal.Response.Status == http.StatusNotImplemented || refusal.Names("UNSUPPORTED_OPERATION") || notUnderstood(err)
 	}
 	return notUnderstood(err)
 }

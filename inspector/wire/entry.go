@@ -4,12 +4,13 @@ import (
 	"bytes"
 	"io"
 	"net/http"
+	"slices"
+	"sync"
 	"time"
 
-	"github.com/charlievieth/strcase"
-	"github.com/charlievieth/strcase/bytcase"
 	"github.com/go-json-experiment/json"
 
+	"github.com/kelpie-tui/kelpie/internal/needle"
 	"github.com/kelpie-tui/kelpie/internal/safetext"
 )
 
@@ -58,24 +59,20 @@ func (e *Entry) Unfinished() bool {
 	return e.Kind == Event && !e.sent.grpc && !bytes.HasSuffix(e.Body, []byte("\n\n")) && !bytes.HasSuffix(e.Body, []byte("\n\r\n"))
 }
 
-// Mentions reports whether text is anywhere in the entry, in any case.
-func (e *Entry) Mentions(text string) bool {
-	if bytcase.Contains(e.Body, []byte(text)) || strcase.Contains(e.Gist, text) || e.Start != "" && strcase.Contains(e.Start, text) {
-		return true
+// Mentions reports whether a text is anywhere in the entry.
+func (e *Entry) Mentions(n *needle.Needle) bool {
+	return n.IndexBytes(e.Body) >= 0 || n.In(e.Gist) || n.In(e.Start) || slices.ContainsFunc(e.Flags, n.In) || e.Header != nil && slices.ContainsFunc(HeaderLines(e.Header), n.In)
+}
+
+// Select returns the entries that pass a test, in order. It uses every core, as a search of a full log mostly waits for memory.
+func Select(entries []*Entry, test func(*Entry) bool) []*Entry {
+	batches := slices.Collect(slices.Chunk(entries, 4096))
+	var group sync.WaitGroup
+	for i, batch := range batches {
+		group.Go(func() { batches[i] = slices.DeleteFunc(slices.Clone(batch), func(e *Entry) bool { return !test(e) }) })
 	}
-	for _, flag := range e.Flags {
-		if strcase.Contains(flag, text) {
-			return true
-		}
-	}
-	for name, values := range e.Header {
-		for _, value := range values {
-			if strcase.Contains(name+": "+value, text) {
-				return true
-			}
-		}
-	}
-	return false
+	group.Wait()
+	return slices.Concat(batches...)
 }
 
 // Save writes the entry as one line of JSON.

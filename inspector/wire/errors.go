@@ -1,6 +1,7 @@
 package wire
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -60,6 +61,9 @@ func (e *HTTPError) Error() string {
 	}
 	return text
 }
+
+// Names reports whether the body has a reason, such as TASK_NOT_FOUND.
+func (e *HTTPError) Names(reason string) bool { return bytes.Contains(e.Response.Body, []byte(reason)) }
 
 func (x *exchange) httpError() *HTTPError {
 	refusal := &HTTPError{Response: x.response}

@@ -171,7 +171,7 @@ func Parts(doc *ui.Doc, indent ui.Line, parts []a2a.Part, raw bool) {
 		switch {
 		case part.File != nil:
 			doc.Labelled(indent, ui.Spaced(2, ui.Accent("file"), ui.Plain(part.File.String()), ui.Hint("ctrl-d", map[bool]string{true: "saves it", false: "copies its address"}[part.File.URL == ""])))
-		case part.Data != nil && len(part.Data) > shownData:
+		case len(part.Data) > shownData:
 			doc.Labelled(indent, ui.Plain(words.Clip(string(part.Data[:shownData]), 200)))
 			doc.Labelled(indent, ui.Dim("… "+words.Size(len(part.Data))+" of data; "), ui.Hint("ctrl-d", "opens it"))
 		case part.Data != nil:
