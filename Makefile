@@ -27,9 +27,12 @@ sandbox: build bin/sandbox
 test:
 	go test -p 1 -parallel 4 -timeout 20m $(TESTFLAGS) ./...
 
-# The JavaScript SDKs, whose tests are skipped without them. It needs Node.js 20 or later.
-peers:
-	cd e2e/js && npm install --no-package-lock --no-audit --no-fund --ignore-scripts
+# The JavaScript and Python SDKs and MCP's conformance suite, whose tests are skipped without them. It needs micromamba.
+peers: bin/peers
+	cd e2e/sdks && PATH="$(CURDIR)/bin/peers/bin:$$PATH" npm install --no-package-lock --no-audit --no-fund --ignore-scripts
+
+bin/peers:
+	micromamba create --yes --quiet --prefix $(CURDIR)/$@ --channel conda-forge nodejs=26 mcp=1.28.1
 
 # Real pods and real packets. It needs root, and ../shared/node-run.
 test-node: build
@@ -56,6 +59,6 @@ screenshots:
 
 bench:
 	go test -p 1 -run '^$$' -bench . ./card ./ui/... ./internal/schema ./views
-	go test -run '^$$' -bench 'Send|Stream' -benchtime 20x ./e2e
+	go test -run '^$$' -bench 'Send|Stream|MCP' -benchtime 20x ./e2e
 	go test -run '^$$' -bench Quarantine -benchtime 10x ./e2e
 	go test -run '^$$' -bench Sweep -benchtime 5x ./e2e

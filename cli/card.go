@@ -56,7 +56,7 @@ func (e *env) card() *cobra.Command {
 		case stored || diff:
 			err = errors.New("--stored and --diff need a workload, as only that has a stored copy")
 		default:
-			out.Card, out.Source, err = e.looseCard(ctx, args[0])
+			out.Card, out.Source, err = e.looseCard(ctx, args[0], true)
 		}
 		if err != nil {
 			return err
@@ -100,7 +100,7 @@ func (e *env) workloadCard(ctx context.Context, arg string, stored, diff bool) (
 		} else if result.Err != nil {
 			return out, result.Err
 		}
-		w, out.Card, out.Source = result.Workload, result.Served.Card, result.Served.URL.Path+", by "+result.Via
+		w, out.Card, out.Source = result.Workload, result.Served.Shown(), result.Served.URL.Path+", by "+result.Via
 		if differences, _ := result.Diff(); diff {
 			out.Diff = &differences
 		}

@@ -79,14 +79,15 @@ var listedTypes = map[string]fleet.Type{"agents": fleet.Agent, "tools": fleet.To
 func (e *env) get() *cobra.Command {
 	var filter, selector string
 	var watch bool
-	kinds := []string{"agents", "tools", "all", "quarantines"}
+	kinds := []string{"agents", "tools", "all", "quarantines", "gateway"}
 	cmd := &cobra.Command{
-		Use: "get " + strings.Join(kinds, "|"), Short: "List workloads, the least trusted first, or quarantines", Args: takes(1, 1), ValidArgs: kinds,
+		Use: "get " + strings.Join(kinds, "|"), Short: "List workloads, the least trusted first; quarantines; or the MCP Gateway's registrations", Args: takes(1, 1), ValidArgs: kinds,
 		Example: "  kelpie get agents -A --filter failed\n  kelpie get all -n team1 -o json",
 	}
 	cmd.Flags().StringVar(&filter, "filter", "", "`words` that must all be in a row's namespace/name, or be its type or a state; !word must not")
 	cmd.Flags().StringVarP(&selector, "selector", "l", "", "a label `selector`")
 	cmd.Flags().BoolVarP(&watch, "watch", "w", false, "after the list, print each workload that changes")
+	cmd.Flags().StringArrayVarP(&e.headers, "header", "H", nil, "a `header` for the gateway, as 'Name: value'")
 	e.trustFlags(cmd)
 	return waits(cmd, time.Minute, func(ctx context.Context, args []string) error {
 		kind := args[0]
@@ -95,6 +96,11 @@ func (e *env) get() *cobra.Command {
 		}
 		if err := oneOf("a kind of list", kind, kinds...); err != nil {
 			return err
+		}
+		if kind == "gateway" && !watch && selector == "" {
+			return e.getGateway(ctx, filter)
+		} else if kind == "gateway" {
+			return errors.New("--watch and --selector are for workloads")
 		}
 		cluster, err := e.cluster()
 		if err != nil {

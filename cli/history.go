@@ -48,12 +48,14 @@ func (e *env) keyOf(ctx context.Context, arg string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	if name, err := fleet.ParseName(arg); err == nil && name.Namespace != "" {
-		return target.KeyOf(cluster.Client, fleet.Key{Namespace: name.Namespace, Name: name.Name}), nil
+	if target.IsGateway(arg) {
+		return target.KeyOf(cluster.Client, arg), nil
+	} else if name, err := fleet.ParseName(arg); err == nil && name.Namespace != "" {
+		return target.KeyOf(cluster.Client, fleet.Key{Namespace: name.Namespace, Name: name.Name}.String()), nil
 	}
 	w, err := find(ctx, cluster, arg, "", fleet.Scope{NoReports: true, NoPolicies: true})
 	if err != nil {
 		return "", err
 	}
-	return target.KeyOf(cluster.Client, w.Key), nil
+	return target.KeyOf(cluster.Client, w.Key.String()), nil
 }

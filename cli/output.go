@@ -14,7 +14,6 @@ import (
 	"github.com/go-json-experiment/json"
 	"golang.org/x/term"
 
-	"github.com/kelpie-tui/kelpie/inspector/wire"
 	"github.com/kelpie-tui/kelpie/internal/jsondoc"
 	"github.com/kelpie-tui/kelpie/internal/safetext"
 	"github.com/kelpie-tui/kelpie/themes"
@@ -58,7 +57,7 @@ func (e *env) stream(value any) error {
 }
 
 func (e *env) encodeWith(value any, indent bool) error {
-	data, err := json.Marshal(value, wire.Lenient, json.Deterministic(true))
+	data, err := json.Marshal(value, jsondoc.Lenient, json.Deterministic(true))
 	if err != nil {
 		return err
 	}
@@ -76,7 +75,12 @@ func (e *env) encodeWith(value any, indent bool) error {
 			return err
 		}
 	}
-	_, err = io.WriteString(e.stdout, out)
+	return e.put(out)
+}
+
+func (e *env) put(text string) error {
+	_, err := io.WriteString(e.stdout, text)
+	e.unread.Store(err != nil)
 	return err
 }
 
@@ -84,7 +88,7 @@ func (e *env) encodeWith(value any, indent bool) error {
 func (e *env) say(text string) { e.write(text + "\n") }
 
 func (e *env) note(text string) {
-	if _, shared := terminalWidth(e.stdout); shared {
+	if e.midLine.Load() && sameFile(e.stdout, e.stderr) {
 		e.endLine()
 	}
 	fmt.Fprintln(e.stderr, safetext.Text(text))
@@ -93,13 +97,23 @@ func (e *env) note(text string) {
 // write is say for a piece of a line.
 func (e *env) write(text string) {
 	e.midLine.Store(!strings.HasSuffix(text, "\n"))
-	fmt.Fprint(e.stdout, safetext.Text(text))
+	_ = e.put(safetext.Text(text)) // it sets unread
 }
 
 func (e *env) endLine() {
 	if e.midLine.Swap(false) {
 		fmt.Fprintln(e.stdout)
 	}
+}
+
+func sameFile(a, b io.Writer) bool {
+	stat := func(w io.Writer) (info os.FileInfo) {
+		if file, ok := w.(*os.File); ok {
+			info, _ = file.Stat() // without it, they are not the same
+		}
+		return info
+	}
+	return os.SameFile(stat(a), stat(b))
 }
 
 func terminalWidth(stream any) (width int, ok bool) {

@@ -2,8 +2,13 @@ package cli
 
 import (
 	"bytes"
+	"cmp"
+	"context"
+	"errors"
 	"fmt"
+	"os/signal"
 	"strings"
+	"syscall"
 	"time"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -11,6 +16,7 @@ import (
 
 	"github.com/kelpie-tui/kelpie/card"
 	"github.com/kelpie-tui/kelpie/inspector/a2a"
+	"github.com/kelpie-tui/kelpie/inspector/content"
 	"github.com/kelpie-tui/kelpie/inspector/history"
 	"github.com/kelpie-tui/kelpie/inspector/wire"
 	"github.com/kelpie-tui/kelpie/internal/words"
@@ -63,14 +69,17 @@ func (f *replyFlags) add(e *env, cmd *cobra.Command) {
 // follow starts a turn, shows its answer as that arrives, and prints the result.
 func (e *env) follow(a *agent, f *replyFlags, start func() *a2a.Turn) (*a2a.Turn, a2a.Progress, error) {
 	if f.events {
-		a.OnEvent = func(event a2a.Event) { _ = e.stream(event) } // the result's own write reports a closed pipe
+		a.OnEvent = func(event a2a.Event) { _ = e.stream(event) }
 	}
+	signal.Ignore(syscall.SIGPIPE) // so that a reader who has had enough still leaves the task's id on stderr and in the history
 	turn := start()
 	defer e.keep(a, turn)()
 	live := liveReply{env: e, started: turn.Started, text: e.format == text && !f.events}
 	p := turn.Progress()
 	for ; p.Open; p = turn.Progress() {
-		live.show(p)
+		if live.show(p); e.unread.Load() {
+			turn.Stop()
+		}
 		select {
 		case <-a.Wire.Log.Changed():
 		case <-turn.Done():
@@ -80,27 +89,22 @@ func (e *env) follow(a *agent, f *replyFlags, start func() *a2a.Turn) (*a2a.Turn
 		return turn, p, p.Err
 	}
 
-	out, saveErr := outputOf(turn, p), error(nil)
-	for _, part := range p.Parts() {
-		if file := part.File; file != nil && file.URL == "" && f.fileDir != "" && saveErr == nil {
-			var path string
-			if path, saveErr = file.Save(f.fileDir); saveErr == nil {
-				out.Saved = append(out.Saved, path)
-				e.note("Saved " + path)
-			}
-		}
-	}
+	out := outputOf(turn, p)
+	var saveErr error
+	out.Saved, saveErr = e.saveFiles(f.fileDir, p.Parts())
 	for _, flag := range p.Flags {
 		e.note("! Against the protocol: " + flag + ".")
 	}
-	if p.Err != nil {
+	if errors.Is(p.Err, context.Canceled) {
+		e.note("kelpie stopped waiting. The agent may still be at work.")
+	} else if p.Err != nil {
 		e.note(words.Sentence(withAdvice(p.Err).Error()))
 	}
 	e.note(page.Identifiers(turn, p.Task))
 	if p.State.Waiting() {
 		e.note("To reply, send again with " + words.Command("--task", p.ID))
 	} else if p.ID != "" && (p.State.Underway() || p.State == a2a.Interrupted) {
-		e.note("To follow it: " + a.target.Command(wire.Script{Command: []string{"task", "watch"}, Arguments: []string{p.ID}}))
+		e.note("To follow it: " + a.target.Command(wire.Script{Command: []string{"task", "watch"}, Operands: []string{p.ID}}))
 	}
 	var err error
 	if f.events {
@@ -111,11 +115,7 @@ func (e *env) follow(a *agent, f *replyFlags, start func() *a2a.Turn) (*a2a.Turn
 	} else {
 		err = e.print(out, func() {})
 	}
-	if saveErr != nil && err == nil {
-		e.note("kelpie: " + saveErr.Error())
-		err = errUnanswered
-	}
-	return turn, p, err
+	return turn, p, cmp.Or(err, saveErr)
 }
 
 // liveReply writes what is new in a turn: the answer to stdout, and the states and warnings to stderr.
@@ -125,9 +125,9 @@ type liveReply struct {
 	text    bool
 
 	moments, warnings int
-	printed           [][]a2a.Part // of each artifact
-	said              bool         // the status message is printed
-	last              [2]int       // the artifact and part that was written last
+	printed           [][]content.Part // of each artifact
+	said              []content.Part   // of the status message
+	last              [2]int           // the artifact and part that was written last
 }
 
 func (l *liveReply) show(p a2a.Progress) {
@@ -137,8 +137,10 @@ func (l *liveReply) show(p a2a.Progress) {
 			l.sayMessage(p)
 		}
 		l.sayArtifacts(p)
-		if !p.Open {
+		if !p.Open && p.State != a2a.Interrupted && !p.State.Underway() { // or it is a note, which stderr has had
 			l.sayMessage(p)
+		}
+		if !p.Open {
 			l.endLine()
 		}
 	}
@@ -162,14 +164,13 @@ func (l *liveReply) tell(p a2a.Progress, due func(a2a.State) bool) {
 }
 
 func (l *liveReply) sayMessage(p a2a.Progress) {
-	if l.said {
-		return
+	for i, part := range p.Message {
+		if text := page.PartText(part); i >= len(l.said) || text != page.PartText(l.said[i]) {
+			l.endLine()
+			l.say(strings.TrimSuffix(text, "\n"))
+		}
 	}
-	l.said = true
-	for _, part := range p.Message {
-		l.endLine()
-		l.say(strings.TrimSuffix(page.PartText(part), "\n"))
-	}
+	l.said = p.Message
 }
 
 func (l *liveReply) sayArtifacts(p a2a.Progress) {

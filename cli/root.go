@@ -42,6 +42,7 @@ var errUnanswered = errors.New("part of the answer is missing")
 type env struct {
 	stdin          io.Reader
 	stdout, stderr io.Writer
+	unread         atomic.Bool // stdout is a pipe that has been closed
 	midLine        atomic.Bool // a streamed answer has not ended its line
 
 	kube       kube.Options
@@ -106,7 +107,7 @@ func (e *env) root() *cobra.Command {
 	root.Short = "A console for the AI agents (A2A) and tools (MCP) on a Kubernetes cluster"
 	root.Long = root.Short + `.
 
-With no command it opens the console. A TARGET is NAMESPACE/NAME, a NAME with -n, or an http(s) URL.
+With no command it opens the console. A TARGET is NAMESPACE/NAME, a NAME with -n, an http(s) URL, or @gateway.
 Exit codes: 0 yes; 1 no (not verified, task failed, tool error, quarantine leaks); 2 no answer.`
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.SetIn(e.stdin)

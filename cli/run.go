@@ -12,6 +12,7 @@ import (
 
 	"github.com/kelpie-tui/kelpie/backend/fleet"
 	"github.com/kelpie-tui/kelpie/inspector/a2a"
+	"github.com/kelpie-tui/kelpie/inspector/mcp"
 	"github.com/kelpie-tui/kelpie/inspector/saved"
 	"github.com/kelpie-tui/kelpie/internal/words"
 	"github.com/kelpie-tui/kelpie/themes"
@@ -30,7 +31,9 @@ type replayOutput struct {
 	Result  verdict     `json:"result"`
 	Reasons []string    `json:"reasons"`
 	TookMs  int64       `json:"tookMs"`
-	Reply   *taskOutput `json:"reply"`
+	TraceID string      `json:"traceId"`
+	Reply   *taskOutput `json:"reply,omitzero"` // of an agent
+	MCP     *sideOutput `json:"mcp,omitzero"`
 }
 
 // replay runs saved requests, one after another.
@@ -118,63 +121,73 @@ func (r *replay) one(ctx context.Context, request *saved.Request) replayOutput {
 		out.Result, out.Reasons = skipped, []string{fmt.Sprintf("%q did not pass", request.ReplyTo)}
 		return out
 	}
-	ctx, cancel := within(ctx, r.timeout)
-	defer cancel()
-	switch turn, err := r.send(ctx, request, &out); {
-	case err != nil:
+	reply, err := r.send(ctx, request, &out)
+	if err != nil {
 		out.Result, out.Reasons = unanswered, []string{withAdvice(err).Error()}
-	default:
-		p := turn.Progress()
-		out.TookMs, out.Reply, out.Reasons = p.Took.Milliseconds(), new(outputOf(turn, p)), request.Expect.Unmet(p)
-		if len(out.Reasons) > 0 {
-			out.Result = failed
-		} else {
-			r.replies[request] = p.Task
-		}
+	} else if out.TookMs, out.Reasons = reply.Took.Milliseconds(), request.Expect.Unmet(reply); len(out.Reasons) > 0 {
+		out.Result = failed
+		delete(r.replies, request)
 	}
 	return out
 }
 
-func (r *replay) send(ctx context.Context, request *saved.Request, out *replayOutput) (turn *a2a.Turn, err error) {
-	m, err := request.Message()
+func (r *replay) send(ctx context.Context, request *saved.Request, out *replayOutput) (reply saved.Reply, err error) {
+	limited, cancel := within(ctx, r.timeout)
+	defer cancel()
+	prepared, err := request.Prepare()
 	if err != nil {
-		return nil, err
+		return reply, err
 	}
-	m.After(r.replies[request.Earlier])
-	header, secrets, err := request.Header()
+	kind, use := request.Use()
+	t, err := r.reach(limited, prepared.Target, map[bool]fleet.Type{true: fleet.Agent, false: fleet.Tool}[use == nil])
 	if err != nil {
-		return nil, err
+		return reply, err
+	}
+	maps.Copy(prepared.Header, t.Headers())
+	t.SetHeaders(prepared.Header)
+	t.Log.Hide(prepared.Secrets...)
+	out.Target = t.Log.Mask(t.Name)
+
+	if use != nil {
+		err = r.inSession(limited, t, mcp.Options{Elicits: len(prepared.Answers) > 0, LogLevel: "warning"}, &r.flags.wireFlags, func(s server) error {
+			item, err := s.Lookup(limited, kind, prepared.Name)
+			if err != nil {
+				return err
+			}
+			call, status := r.attend(ctx, s, mcp.Request{Item: item, Arguments: prepared.Arguments, Idle: r.timeout}, prepared.Answers, r.flags.noHistory)
+			if status.Err != nil && status.Outcome != mcp.ProtocolError {
+				return failureOf(status)
+			}
+			reply, out.TraceID, out.MCP, r.replies[request] = saved.FromServer(status), call.Trace, new(sideOf(call, status)), a2a.Task{}
+			return nil
+		})
+		return reply, err
 	}
 	flags := r.flags.choiceFlags
 	flags.dialect, flags.binding = cmp.Or(flags.dialect, request.Dialect), cmp.Or(flags.binding, request.Binding)
 	choice, err := flags.choice()
 	if err != nil {
-		return nil, err
+		return reply, err
 	}
-	t, err := r.reach(ctx, request.Target, fleet.Agent)
-	if err != nil {
-		return nil, err
-	}
-	maps.Copy(header, t.Headers())
-	t.SetHeaders(header)
-	t.Log.Hide(secrets...)
-	out.Target = t.Name
-	err = r.talkTo(ctx, t, choice, &r.flags, func(a *agent) error {
-		turn = a.Send(ctx, m)
+	prepared.Message.After(r.replies[request.Earlier])
+	err = r.talkTo(limited, t, choice, &r.flags, func(a *agent) error {
+		turn := a.Send(limited, prepared.Message)
 		defer r.keep(a, turn)()
-		if p := turn.Wait(); p.State == "" {
+		p := turn.Wait()
+		if p.State == "" {
 			return p.Err
 		}
+		reply, out.TraceID, out.Reply, r.replies[request] = saved.FromAgent(p), turn.Trace, new(outputOf(turn, p)), p.Task
 		return nil
 	})
-	return turn, err
+	return reply, err
 }
 
 func (out replayOutput) doc() (doc ui.Doc) {
 	badge := map[verdict]page.Badge{passed: {Glyph: "✓", Tone: themes.Good}, skipped: {Glyph: "-", Tone: themes.Dim}, failed: {Glyph: "×", Tone: themes.Bad}, unanswered: {Glyph: "?", Tone: themes.Warn}}[out.Result]
 	badge.Word = string(out.Result)
 	line := ui.Spaced(2, ui.Bold(out.Name), ui.Dim(out.Target))
-	if out.Reply != nil {
+	if out.TraceID != "" {
 		line = ui.Spaced(2, line, ui.Dim(words.Elapsed(time.Duration(out.TookMs)*time.Millisecond)))
 	}
 	doc.Labelled(badge.Line().Fit(9), line)
@@ -182,7 +195,7 @@ func (out replayOutput) doc() (doc ui.Doc) {
 		doc.Labelled(ui.Spaces(9), ui.Plain(words.Sentence(reason)))
 	}
 	if out.Result == failed {
-		doc.Labelled(ui.Spaces(9), ui.Dim("trace "+out.Reply.TraceID))
+		doc.Labelled(ui.Spaces(9), ui.Dim("trace "+out.TraceID))
 	}
 	return doc
 }

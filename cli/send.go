@@ -12,8 +12,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kelpie-tui/kelpie/inspector/a2a"
+	"github.com/kelpie-tui/kelpie/inspector/content"
 	"github.com/kelpie-tui/kelpie/inspector/history"
-	"github.com/kelpie-tui/kelpie/inspector/saved"
 	"github.com/kelpie-tui/kelpie/inspector/wire"
 )
 
@@ -27,7 +27,6 @@ type messageFlags struct {
 
 func (f *messageFlags) add(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.StringVar(&f.Text, "text", "", "the `TEXT`, for one that starts with a dash")
 	flags.StringArrayVar(&f.data, "data", nil, "a data part: `JSON`, @FILE, or - for stdin")
 	flags.StringArrayVar(&f.files, "file", nil, "a file to send: its `PATH`, or a URL for the agent to fetch")
 	flags.StringVar(&f.metadata, "metadata", "", "the message's metadata: a `JSON` object, or @FILE")
@@ -45,8 +44,6 @@ func (f *messageFlags) read(e *env, args []string) (m a2a.Message, err error) {
 	text := strings.Join(args, " ")
 	if inputs := slices.Concat([]string{text, f.metadata}, f.data); len(slices.DeleteFunc(inputs, func(s string) bool { return s != "-" && s != "@-" })) > 1 {
 		return m, errors.New("only one of the text, the data and the metadata can come from stdin")
-	} else if text != "" && m.Text != "" {
-		return m, errors.New("give the text once: as an argument, or with --text")
 	} else if text == "-" {
 		input, err := e.input("-", wire.MaxReply)
 		if err != nil {
@@ -54,7 +51,7 @@ func (f *messageFlags) read(e *env, args []string) (m a2a.Message, err error) {
 		}
 		text = strings.TrimRight(strings.ReplaceAll(string(input), "\r\n", "\n"), "\n")
 	}
-	m.Text += text
+	m.Text = text
 	for _, argument := range f.data {
 		data, err := e.jsonArgument(argument)
 		if err != nil {
@@ -81,18 +78,19 @@ func (f *messageFlags) read(e *env, args []string) (m a2a.Message, err error) {
 
 // goOn finds in the history the conversation that a message belongs to.
 func (f *messageFlags) goOn(m *a2a.Message, records []history.Record) error {
-	for _, r := range slices.Backward(records) {
-		switch {
-		case f.resume && r.Action == a2a.Send && r.ContextID+r.TaskID != "":
-			m.After(a2a.Task{State: r.State, ID: r.TaskID, ContextID: r.ContextID})
-			return nil
-		case m.TaskID != "" && r.TaskID == m.TaskID:
-			m.ContextID, m.Credential = cmp.Or(m.ContextID, r.ContextID), r.State == a2a.AuthRequired
-			return nil
-		}
-	}
+	m.TaskID, m.ContextID = history.FullID(records, m.TaskID), history.FullID(records, m.ContextID)
+	id, contextID := m.TaskID, m.ContextID
 	if f.resume {
-		return errors.New("its history has no conversation to go on with")
+		sent := slices.DeleteFunc(history.Sent(records), func(r history.Record) bool { return r.TaskID+r.ContextID == "" })
+		if len(sent) == 0 {
+			return errors.New("its history has no conversation to go on with")
+		}
+		id, m.ContextID = sent[0].TaskID, sent[0].ContextID
+	}
+	for _, task := range history.Tasks(records, nil) {
+		if task.ID == id {
+			m.After(a2a.Task{State: task.State, ID: id, ContextID: cmp.Or(contextID, task.ContextID), Message: []content.Part{{Text: task.Text}}})
+		}
 	}
 	return nil
 }
@@ -100,26 +98,23 @@ func (f *messageFlags) goOn(m *a2a.Message, records []history.Record) error {
 func (e *env) send() *cobra.Command {
 	var message messageFlags
 	var reply replyFlags
-	var name, path string
+	var save saveFlags
 	cmd := &cobra.Command{
 		Use: "send TARGET [TEXT|-]", Short: "Send a task to an agent, and print its answer as it arrives", Args: takes(1, -1),
 		Long: "Send a task to an agent, and print its answer as it arrives. It exits 0 if the task completed or asks for input, and 1 if it ended any other way.",
-		Example: "  kelpie send team1/weather 'Will it rain in Lisbon?'\n  kelpie send team2/credit-check --data '{\"company\": \"Acme\"}' -o json\n" +
+		Example: "  kelpie send team1/weather 'Will it rain in Lisbon?'\n  kelpie send team2/credit-check --data '{\"company\": \"Acme\", \"country\": \"PT\"}' -o json\n" +
 			"  kelpie send team1/weather 'Rain in Oslo?' --save 'rain in Oslo'",
 	}
 	message.add(cmd)
 	reply.add(e, cmd)
-	cmd.Flags().StringVar(&name, "save", "", "save the request under this `name`, for kelpie run")
-	cmd.Flags().StringVar(&path, "save-to", saved.DefaultPath, "the `file` that --save adds to")
+	save.add(cmd)
 	return waits(cmd, 5*time.Minute, func(ctx context.Context, args []string) error {
 		m, err := message.read(e, args[1:])
 		if err != nil {
 			return err
 		}
-		if name != "" {
-			if err := saved.CanAdd(path, name); err != nil {
-				return err
-			}
+		if err := save.check(); err != nil {
+			return err
 		}
 		return e.talk(ctx, args[0], &reply.talkFlags, func(a *agent) error {
 			var records []history.Record
@@ -130,12 +125,10 @@ func (e *env) send() *cobra.Command {
 				return err
 			}
 			turn, p, err := e.follow(a, &reply, func() *a2a.Turn { return a.Send(ctx, m) })
-			if name != "" && err == nil {
-				if err := saved.Add(path, name, a.target.Name, history.Conversation(records, history.Of(a.Client, turn))); err != nil {
-					e.note("kelpie: " + err.Error())
-					return errUnanswered
-				}
-				e.note(fmt.Sprintf("Saved as %q in %s", name, path))
+			if p.State == "" {
+				return save.unsaved(err)
+			} else if err == nil {
+				err = e.saveRequest(&save, a.target, func() []history.Record { return history.Conversation(records, history.Of(a.Client, turn)) })
 			}
 			return answer(goesWell(p.State), err)
 		})

@@ -1,12 +1,7 @@
 package cli
 
 import (
-	"bufio"
 	"context"
-	"errors"
-	"fmt"
-	"os"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -14,7 +9,6 @@ import (
 	"github.com/kelpie-tui/kelpie/backend/target"
 	"github.com/kelpie-tui/kelpie/inspector/a2a"
 	"github.com/kelpie-tui/kelpie/inspector/history"
-	"github.com/kelpie-tui/kelpie/inspector/wire"
 	"github.com/kelpie-tui/kelpie/internal/words"
 )
 
@@ -37,59 +31,6 @@ func (f *choiceFlags) choice() (a2a.Choice, error) {
 	choice, err := a2a.ParseChoice(f.dialect, f.binding)
 	choice.NoStream = f.noStream
 	return choice, err
-}
-
-// wireFlags are the wire pane for a script.
-type wireFlags struct {
-	verbose, curl bool
-	path          string
-}
-
-func (f *wireFlags) add(cmd *cobra.Command) {
-	flags := cmd.Flags()
-	flags.BoolVarP(&f.verbose, "verbose", "v", false, "list each request, response and event on stderr")
-	flags.BoolVar(&f.curl, "curl", false, "print each request on stderr as a curl command")
-	flags.StringVar(&f.path, "wire", "", "add the traffic to this `file`, one JSON object a line, with secrets masked")
-}
-
-// tap starts showing and saving a target's traffic. stop reports whether all of it was saved.
-func (f *wireFlags) tap(e *env, t *target.Target) (stop func() error, err error) {
-	var file *os.File
-	if f.path != "" {
-		if file, err = os.OpenFile(f.path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o600); err != nil {
-			return nil, err
-		}
-	}
-	saved := bufio.NewWriter(file)
-	t.Log.Tap(func(entry *wire.Entry) {
-		if f.verbose {
-			e.note(entryLine(entry))
-		}
-		if f.curl && entry.Kind == wire.Request {
-			e.note(t.Curl(entry))
-		}
-		if file != nil {
-			_ = entry.Save(saved) // Flush has the error
-		}
-	})
-	return func() error {
-		if t.Log.Tap(nil); file == nil {
-			return nil
-		}
-		return errors.Join(saved.Flush(), file.Close())
-	}, nil
-}
-
-func entryLine(e *wire.Entry) string {
-	after, arrow := words.Elapsed(e.After), "<"
-	if e.Kind == wire.Request {
-		after, arrow = "", ">"
-	}
-	line := fmt.Sprintf("%6s  %s %s", after, arrow, e.Summary())
-	if len(e.Body) > 0 {
-		line += "  " + words.Size(len(e.Body))
-	}
-	return strings.Join(append([]string{line}, e.Flags...), "\n          ! ")
 }
 
 // talkFlags are those of every command that calls an agent.
@@ -128,28 +69,16 @@ func (e *env) talk(ctx context.Context, arg string, f *talkFlags, use func(*agen
 }
 
 func (e *env) talkTo(ctx context.Context, t *target.Target, choice a2a.Choice, f *talkFlags, use func(*agent) error) error {
-	defer t.Close()
-	stop, err := f.tap(e, t)
-	if err != nil {
-		return err
-	}
-	client, err := a2a.Connect(ctx, t.Client, choice)
-	if err == nil {
+	return e.tapped(t, &f.wireFlags, func() error {
+		client, err := a2a.Connect(ctx, t.Client, choice)
+		if err != nil {
+			return err
+		}
 		for _, caution := range client.Cautions() {
 			e.note("! " + caution)
 		}
-		err = use(&agent{client, t, history.For(t.Key), !f.noHistory})
-	}
-	if saveErr := stop(); saveErr != nil {
-		e.note("! The traffic is not all saved: " + saveErr.Error())
-	}
-	if t.Moved() {
-		e.note("! The pod was replaced. The route is now a " + t.Via() + ".")
-	}
-	if err != nil {
-		return fmt.Errorf("%s: %w", t.Name, err)
-	}
-	return nil
+		return use(&agent{client, t, history.For(t.Key), !f.noHistory})
+	})
 }
 
 // keep records a turn in the history while it lasts. The function that it returns waits for that.

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -70,6 +71,9 @@ func (e *env) workload(ctx context.Context, arg string, want fleet.Type, scope f
 }
 
 func find(ctx context.Context, cluster fleet.Cluster, arg string, want fleet.Type, scope fleet.Scope) (*fleet.Workload, error) {
+	if target.IsGateway(arg) {
+		return nil, errors.New("the gateway is a target only for `kelpie mcp` and `kelpie inspect`")
+	}
 	name, err := fleet.ParseName(arg)
 	if err != nil {
 		return nil, err
@@ -91,6 +95,13 @@ func (e *env) reach(ctx context.Context, arg string, want fleet.Type) (*target.T
 	}
 	if target.IsURL(arg) {
 		return target.FromURL(arg, options)
+	}
+	if target.IsGateway(arg) && want == fleet.Tool {
+		cluster, err := e.cluster()
+		if err != nil {
+			return nil, err
+		}
+		return target.FromGateway(ctx, cluster.Client, arg, options)
 	}
 	cluster, w, err := e.workload(ctx, arg, want, fleet.Scope{NoReports: true, NoPolicies: true})
 	if err != nil {
@@ -137,8 +148,8 @@ func (e *env) jsonArgument(value string) ([]byte, error) {
 	return []byte(value), nil
 }
 
-// looseCard reads a card that belongs to no workload: from a file, stdin or a URL.
-func (e *env) looseCard(ctx context.Context, arg string) (c *card.Card, source string, err error) {
+// looseCard reads a card that belongs to no workload: from a file, stdin or a URL. If it is to be shown, secrets in it are masked.
+func (e *env) looseCard(ctx context.Context, arg string, shown bool) (c *card.Card, source string, err error) {
 	if e.isFile(arg) {
 		raw, err := e.input(arg, card.MaxSize)
 		if err != nil {
@@ -156,7 +167,10 @@ func (e *env) looseCard(ctx context.Context, arg string) (c *card.Card, source s
 	if err != nil {
 		return nil, "", fmt.Errorf("%s: %w", agent.Name, err)
 	}
-	return served.Card, agent.Log.Mask(served.URL.Redacted()), nil
+	if c = served.Card; shown {
+		c = served.Shown()
+	}
+	return c, agent.Log.Mask(served.URL.Redacted()), nil
 }
 
 func (e *env) isLoose(arg string) bool { return e.isFile(arg) || target.IsURL(arg) }

@@ -18,7 +18,7 @@ func (e *env) task() *cobra.Command {
 	cmd := &cobra.Command{Use: "task", Short: "List, get, watch and cancel an agent's tasks", RunE: func(cmd *cobra.Command, _ []string) error {
 		return usage(cmd, errors.New("task needs a command: list, get, watch or cancel"))
 	}}
-	const exits = " It exits 1 if the task has ended in any way but completed."
+	const exits = " It exits 0 if the task has completed, asks for input or is at work, and 1 in any other state."
 	cmd.AddCommand(e.taskList(),
 		e.taskAction(a2a.Get, "Print a task as it is now", exits, 30*time.Second, (*a2a.Client).Get, goesWell),
 		e.taskAction(a2a.Watch, "Follow a task until it ends or asks for input", exits, 5*time.Minute, (*a2a.Client).Watch, goesWell),
@@ -38,7 +38,9 @@ func (e *env) taskAction(action a2a.Action, short, exits string, limit time.Dura
 			return errors.New("the task's ID is empty")
 		}
 		return e.talk(ctx, args[0], &reply.talkFlags, func(a *agent) error {
-			if len(args) == 1 {
+			if len(args) == 2 && args[1] == a2a.ShortID(args[1]) {
+				args[1] = history.FullID(e.records(a.history), args[1])
+			} else if len(args) == 1 {
 				sent := slices.DeleteFunc(history.Sent(e.records(a.history)), func(r history.Record) bool { return r.TaskID == "" })
 				if len(sent) == 0 {
 					return errors.New("its history has no task, so give an ID")
@@ -68,13 +70,15 @@ func (e *env) taskList() *cobra.Command {
 			}
 		}
 		return e.talk(ctx, args[0], &talk, func(a *agent) error {
+			records := e.records(a.history)
+			contextID = history.FullID(records, contextID)
 			listed, err := a.List(ctx, contextID)
 			if errors.Is(err, a2a.ErrNoList) {
 				e.note(words.Sentence(err.Error()) + " These are from the history, as last seen.")
 			} else if err != nil {
 				return err
 			}
-			tasks := slices.DeleteFunc(history.Tasks(e.records(a.history), listed), func(t *history.Task) bool {
+			tasks := slices.DeleteFunc(history.Tasks(records, listed), func(t *history.Task) bool {
 				return contextID != "" && t.ContextID != contextID || state != "" && string(t.State) != state
 			})
 			if len(tasks) == 0 {

@@ -91,7 +91,7 @@ func (v *verification) loose(ctx context.Context, arg string) error {
 	if err != nil {
 		return err
 	}
-	c, _, err := v.looseCard(ctx, arg)
+	c, _, err := v.looseCard(ctx, arg, false)
 	if err != nil {
 		return err
 	}

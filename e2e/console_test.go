@@ -30,8 +30,8 @@ func TestTheWholeJobByKeys(t *testing.T) {
 
 	term.press("enter").sees("get_forecast", "list_cities", "read-only")
 	term.press("enter").sees("CALL get_forecast").press("Oslo", "tab", "2", "enter").sees("✓ result", `"city": "Oslo"`, "tools/call get_forecast")
-	term.press(".5", "enter").sees("not sent", "days must be a whole number")
-	term.press("\x10").sees(`"days": 2.5`).press("enter").sees("× tool error", "sent with warnings").press("pgdn").sees("! /days: got number, want integer")
+	term.press(".5", "enter").sees("Not sent", "days must be a whole number")
+	term.press("\x10").sees(`"days": 2.5`).press("enter").sees("! tool error", "1 warning").press("pgdn").sees("! /days: got number, want integer")
 
 	term.press("esc", "esc", ":agents", "enter").choose("weather")
 	term.press("enter").sees("as served", "✓ verified The served card is verified", "Weather Assistant", "A2A 1.0", "✓ streaming")

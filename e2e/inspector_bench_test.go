@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -13,11 +14,12 @@ import (
 	"github.com/kelpie-tui/kelpie/sandbox/peers"
 )
 
-func reportMedian(b *testing.B, times []time.Duration, unit string) float64 {
-	slices.Sort(times)
-	median := times[len(times)/2].Seconds() * 1000
-	b.ReportMetric(median, unit)
-	return median
+func ms(d time.Duration) float64 { return d.Seconds() * 1000 }
+
+func reportMedian(b *testing.B, values []float64, unit string) float64 {
+	slices.Sort(values)
+	b.ReportMetric(values[len(values)/2], unit)
+	return values[len(values)/2]
 }
 
 // BenchmarkSend times `kelpie send` to a pod, in turn with a port-forward and one curl that already knows the request.
@@ -26,13 +28,13 @@ func BenchmarkSend(b *testing.B) {
 		b.Skip("the comparison needs kubectl and curl")
 	}
 	s := demo(b).own(sandbox.Workload{Name: "translator", Agent: peers.Translator()}).alone()
-	var ours, theirs []time.Duration
-	timed := func(cmd *exec.Cmd) time.Duration {
+	var ours, theirs []float64
+	timed := func(cmd *exec.Cmd) float64 {
 		started := time.Now()
 		if output, err := cmd.Output(); err != nil || !strings.Contains(string(output), "olá") {
 			b.Fatalf("%s: %v", output, err)
 		}
-		return time.Since(started)
+		return ms(time.Since(started))
 	}
 	for b.Loop() {
 		ours = append(ours, timed(s.command("send", "translator", "hello")))
@@ -62,7 +64,7 @@ func BenchmarkStreamToScreen(b *testing.B) {
 			}, true)
 			s := demo(b).own(sandbox.Workload{Name: "replay", Agent: peers.Weather(), Wrap: func(http.Handler) http.Handler { return replay }}).alone()
 			term := s.open(160, 45, "inspect", "replay").sees("A2A 1.0 HTTP+JSON").press("go", "enter").sees(fmt.Sprintf("%d. The tide", before))
-			var times []time.Duration
+			var times []float64
 			for i := 0; b.Loop(); i++ {
 				for j := range 10 {
 					time.Sleep(20 * time.Millisecond) // a model's pace
@@ -70,11 +72,40 @@ func BenchmarkStreamToScreen(b *testing.B) {
 					seen := term.awaits(word)
 					started := time.Now()
 					words <- word
-					times = append(times, (<-seen).Sub(started))
+					times = append(times, ms((<-seen).Sub(started)))
 				}
 			}
 			reportMedian(b, times, "p50-ms")
-			b.ReportMetric(times[len(times)*99/100].Seconds()*1000, "p99-ms")
+			b.ReportMetric(times[len(times)*99/100], "p99-ms")
 		})
 	}
+}
+
+// BenchmarkMCPCall times a one-shot call of server-everything, in turn with the MCP Inspector's command line.
+func BenchmarkMCPCall(b *testing.B) {
+	inspector, err := exec.LookPath("mcp-inspector")
+	if err != nil {
+		b.Skip("the comparison needs mcp-inspector, from the npm package @modelcontextprotocol/inspector")
+	}
+	s, url := offline(b).alone(), everything(b, "streamableHttp")
+	var times, peaks [2][]float64
+	for b.Loop() {
+		theirs := peer(b, "node", inspector, "--cli", url, "--transport", "http", "--method", "tools/call", "--tool-name", "get-sum", "--tool-arg", "a=2", "--tool-arg", "b=3")
+		theirs.Env = []string{"HOME=" + s.dir, "PATH=" + filepath.Dir(theirs.Path)}
+		for i, cmd := range []*exec.Cmd{s.command("mcp", "call", url, "get-sum", "a=2", "b=3"), theirs} {
+			// A child of this large process would start out with its peak, so a small one measures.
+			cmd.Args, cmd.Path = append([]string{"time", "-f", "peak %M"}, cmd.Args...), "/usr/bin/time"
+			started := time.Now()
+			output, err := cmd.CombinedOutput()
+			took, kib := ms(time.Since(started)), 0.0
+			if _, peak, _ := strings.Cut(string(output), "peak "); err != nil || !strings.Contains(string(output), "is 5") {
+				b.Fatalf("%s: %v", output, err)
+			} else if _, err := fmt.Sscan(peak, &kib); err != nil {
+				b.Fatal(err)
+			}
+			times[i], peaks[i] = append(times[i], took), append(peaks[i], kib/1024)
+		}
+	}
+	b.ReportMetric(reportMedian(b, times[0], "kelpie-ms")/reportMedian(b, times[1], "inspector-ms"), "time-ratio")
+	b.ReportMetric(reportMedian(b, peaks[0], "kelpie-MiB")/reportMedian(b, peaks[1], "inspector-MiB"), "memory-ratio")
 }

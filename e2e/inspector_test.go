@@ -12,6 +12,7 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"github.com/kelpie-tui/kelpie/backend/kube"
 	"github.com/kelpie-tui/kelpie/sandbox"
 	"github.com/kelpie-tui/kelpie/sandbox/peers"
 )
@@ -31,7 +32,7 @@ func TestAFormATreeAndARefusal(t *testing.T) {
 	term.press("esc", "esc").sees("AGENTS").press("ctrl-c").exits(0)
 
 	s.expect(s.json(0, "run"), "*.result", "[pass pass]", "1.reply.state", "refused")
-	term = s.open(140, 44, "inspect", "team2/credit-check").sees("Its card suggests").press("ctrl-t").sees("TASKS", "[2]", "○ refused", "Timeline")
+	term = s.open(140, 44, "inspect", "team2/credit-check").sees("Its card suggests").press("ctrl-t").sees("TASKS", "[4]", "○ refused", "Timeline")
 	term.press("esc", "up").sees(`+ data {"company":"Fjord Cargo"`)
 }
 
@@ -59,7 +60,7 @@ func TestATaskGoesOnOutOfSight(t *testing.T) {
 
 	id := s.json(0, "send", "tide", "Watch from a script", "--no-wait").at("taskId").String()
 	term.press("ctrl-t").sees("TASKS", "[3]").row(`▌.*working.*from a script`).sees(id).press("w").sees("watch task", "events")
-	term.press("ctrl-t").row(`▌.*from a script`).press("ctrl-g", "enter").sees("Cancelled: nothing").press("ctrl-g", "tab", "enter").sees("cancel task")
+	term.press("ctrl-t").row(`▌.*from a script`).press("ctrl-g", "enter").sees("Nothing was changed").press("ctrl-g", "tab", "enter").sees("cancel task")
 	s.expect(s.json(1, "task", "watch", "tide", id), "state", "canceled")
 }
 
@@ -135,8 +136,11 @@ func TestEscWorksAndFlagsShowWhileAnAgentMisbehaves(t *testing.T) {
 	}
 }
 
-func TestAToolAtAURL(t *testing.T) {
+func TestTheInspectorMovesToANewPod(t *testing.T) {
 	t.Parallel()
-	term := offline(t).open(140, 30, "inspect", listen(t, peers.Forecast())+"/mcp").sees("get_forecast")
-	term.press("enter", "Lisbon", "enter").sees("✓ result")
+	s := demo(t).own(agent("weather"))
+	term := s.open(160, 30).row(`▌.*weather`).press("i").sees("Its card suggests").press("Rain in Oslo?", "enter").sees("Oslo will be")
+	s.patch(kube.Deployments, "weather", `{"spec":{"template":{"metadata":{"labels":{"release":"2"}}}}}`)
+	s.run(0, "verify", "weather", "--wait")
+	term.press("Rain in Porto?", "enter").sees("Porto will be", "(the earlier pod is gone)")
 }

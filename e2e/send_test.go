@@ -1,13 +1,10 @@
 package e2e
 
 import (
-	"bufio"
-	"errors"
 	"fmt"
 	"net/http"
 	"net/http/httptest"
 	"os/exec"
-	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -173,18 +170,8 @@ func TestRun(t *testing.T) {
 
 func TestTheJavaScriptSDKs(t *testing.T) {
 	t.Parallel()
-	dir := filepath.Dir(fixture.Optional(t, "e2e/js/node_modules", "needs `make peers`"))
 	for _, dialect := range []string{"1.0", "0.3"} {
-		s := offline(t).alone()
-		node := exec.CommandContext(t.Context(), "node", "agent.mjs", dialect)
-		node.Dir = dir
-		stdout, err := node.StdoutPipe()
-		s.must(errors.Join(err, node.Start()))
-		t.Cleanup(func() { _ = node.Wait() })
-		address, err := bufio.NewReader(stdout).ReadString('\n')
-		s.must(err)
-		address, attachment := strings.TrimSpace(address), writeFile(t, "a.txt", []byte("attached\n"))
-
+		s, address, attachment := offline(t).alone(), listening(t, peer(t, "node", "agent.mjs", dialect)), writeFile(t, "a.txt", []byte("attached\n"))
 		for _, flags := range [][]string{nil, {"--no-stream"}, {"--binding", "http+json"}, {"--binding", "http+json", "--no-stream"}, {"--binding", "grpc"}} {
 			call := func(code int, args ...string) document {
 				t.Helper()

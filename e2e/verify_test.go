@@ -196,3 +196,19 @@ status:
 		sees("by Sigstore: no matching identity (audit mode)", "AS THE OPERATOR RECORDED IT kelpie has not checked these", "mTLS peer spiffe://example.org/ns/x/sa/peer",
 			"Sigstore not verified https://example.org/workflows/release", "Rekor index 4711")
 }
+
+func TestSampleCards(t *testing.T) {
+	t.Parallel()
+	s := offline(t)
+	for _, want := range fixture.Table(t, "cards/expected.tsv") {
+		code := map[bool]int{true: 1}[want["file"] == "16-not-json.json"]
+		got := s.json(code, "card", fixture.Path("cards/"+want["file"]))
+		s.expect(got, "name", strings.TrimPrefix(want["name"], "-"), "dialect", want["dialect"])
+		if skills, _ := got.at("skills").value.([]any); skills == nil || want["skills"] != string(rune('0'+len(skills))) {
+			t.Errorf("%s has skills %v, want %s", want["file"], skills, want["skills"])
+		}
+	}
+	s.run(1, "card", fixture.Path("cards/16-not-json.json")).says("not valid JSON at line 3", "// fill in before release")
+	s.run(2, "card", "missing.json").says("no such file")
+	s.feed(strings.Repeat(" ", 5<<20), "card", "-").says("limit of 4 MiB")
+}

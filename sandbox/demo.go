@@ -61,14 +61,17 @@ func (c *Cluster) InstallDemo(ctx context.Context) error {
 		Workload{Namespace: "team2", Name: "mail-triage", Agent: peers.Clerk("Mail Triage", "Sorts the shared inbox.", "messages"), Seal: Unsigned},
 		Workload{Namespace: "legacy", Name: "faq", Spelling: "kagenti", Agent: peers.Clerk("FAQ", "Answers from the staff wiki.", "questions"), Seal: Unjudged, Uses: []string{"wiki"}},
 
-		Workload{Namespace: "team1", Name: "forecast", Tool: peers.Forecast(), Description: "Forecasts by city."},
+		Workload{Namespace: "team1", Name: "forecast", Tool: peers.Forecast(), Registered: true, Description: "Forecasts by city."},
 		Workload{Namespace: "team1", Name: "maps", Tool: peers.Maps(), Description: "Distances between cities."},
-		Workload{Namespace: "team1", Name: "documents", Kind: "StatefulSet", Tool: peers.Search("documents", false), Description: "Searches the document store."},
+		Workload{Namespace: "team1", Name: "documents", Kind: "StatefulSet", Tool: peers.Documents(), Description: "Searches the document store."},
 		Workload{Namespace: "team2", Name: "ledger", Tool: peers.Ledger(), Registered: true, Description: "Reads and posts ledger entries."},
 		Workload{Namespace: "team2", Name: "crm", Tool: peers.Search("customers", false), Description: "Looks up customers."},
 		Workload{Namespace: "legacy", Name: "wiki", Spelling: "kagenti", Tool: peers.Search("pages", true), SSE: true, Description: "Searches the staff wiki."},
 	)
 	if err != nil {
+		return err
+	}
+	if err := c.InstallGateway(ctx, registrations.APIVersion(), "mcp.127-0-0-1.sslip.io"); err != nil {
 		return err
 	}
 	// A policy that no quarantine can get round without stopping the pods.
@@ -80,5 +83,19 @@ spec:
   podSelector: {matchLabels: {app.kubernetes.io/name: crm}}
   ingress:
   - from: [{namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: gateway-system}}}, {podSelector: {matchLabels: {rossoctl.io/type: agent}}}]
-    ports: [{port: 8000}]`)
+    ports: [{port: 8000}]
+---
+# Its tool is gone, and its status has not caught up.
+apiVersion: mcp.kuadrant.io/v1alpha1
+kind: MCPServerRegistration
+metadata: {name: payroll}
+spec: {state: Enabled, prefix: payroll_, targetRef: {group: gateway.networking.k8s.io, kind: HTTPRoute, name: payroll-route}}
+status:
+  discoveredTools: 4
+  conditions: [{type: Ready, status: "True", reason: Ready, message: server added, lastTransitionTime: "2026-01-01T00:00:00Z"}]
+---
+apiVersion: mcp.kuadrant.io/v1alpha1
+kind: MCPVirtualServer
+metadata: {name: lookups}
+spec: {description: Only the tools that read., tools: [ledger_get_balance, forecast_get_forecast]}`)
 }

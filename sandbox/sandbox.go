@@ -135,13 +135,14 @@ func (c *Cluster) Stop() error {
 }
 
 var (
-	sandboxes     = kube.Resource{Group: fleet.Sandboxes.Group, Version: "v1alpha1", Kind: fleet.Sandboxes.Kind, Plural: fleet.Sandboxes.Plural}
-	registrations = kube.Resource{Group: "mcp.kuadrant.io", Version: "v1alpha1", Kind: "MCPServerRegistration", Plural: "mcpserverregistrations"}
-	httpRoutes    = kube.Resource{Group: "gateway.networking.k8s.io", Version: "v1", Kind: "HTTPRoute", Plural: "httproutes"}
+	sandboxes      = kube.Resource{Group: fleet.Sandboxes.Group, Version: "v1alpha1", Kind: fleet.Sandboxes.Kind, Plural: fleet.Sandboxes.Plural}
+	registrations  = kube.Resource{Group: "mcp.kuadrant.io", Version: "v1alpha1", Kind: "MCPServerRegistration", Plural: "mcpserverregistrations"}
+	virtualServers = kube.Resource{Group: registrations.Group, Version: registrations.Version, Kind: "MCPVirtualServer", Plural: "mcpvirtualservers"}
+	httpRoutes     = kube.Resource{Group: "gateway.networking.k8s.io", Version: "v1", Kind: "HTTPRoute", Plural: "httproutes"}
 )
 
 func schemalessCRDs() []*apiextensionsv1.CustomResourceDefinition {
-	resources := []kube.Resource{sandboxes, registrations, httpRoutes}
+	resources := []kube.Resource{sandboxes, registrations, virtualServers, httpRoutes}
 	for _, spelling := range platform.Spellings {
 		resources = append(resources, spelling.AgentCards(), spelling.AgentRuntimes())
 	}

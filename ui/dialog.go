@@ -1,6 +1,7 @@
 package ui
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/kelpie-tui/kelpie/themes"
@@ -22,6 +23,7 @@ type Dialog struct {
 	Input        *Input // nil when there is nothing to type
 
 	Confirm    string        // the button that acts; empty leaves only Close
+	Decline    string        // the other button, if Cancel would mislead
 	WhyNot     func() string // why it cannot act now
 	OnConfirm  func()
 	OnClose    func()
@@ -85,7 +87,7 @@ func (d *Dialog) step(n int) {
 
 func (d *Dialog) cancel() {
 	if d.app.Remove(d); d.Confirm != "" {
-		d.app.Flash(Plain("Cancelled: nothing was changed."))
+		d.app.Flash(Plain(map[bool]string{true: "Cancelled: nothing was changed.", false: "Nothing was changed."}[d.Decline == ""]))
 	}
 }
 
@@ -167,7 +169,7 @@ func (d *Dialog) View(width, height int) []Line {
 	}
 	box := Box{Title: d.Title, Right: d.Right, Tone: themes.Accent, FootRight: d.button("Close", onCancel)}
 	if d.Confirm != "" {
-		box.FootRight = Spaced(1, d.button("Cancel", onCancel), d.button(d.Confirm, onConfirm))
+		box.FootRight = Spaced(1, d.button(cmp.Or(d.Decline, "Cancel"), onCancel), d.button(d.Confirm, onConfirm))
 	}
 	if place := d.Body.Place(); place != nil {
 		box.Foot = Spaced(2, place.In(themes.Warn), Hint("pgup pgdn", "scroll"))

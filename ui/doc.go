@@ -118,14 +118,19 @@ func (d *Doc) Fields(name string, tone themes.Tone, values []string) {
 	}
 }
 
-// Block appends text that may have many lines, each given to style.
-func (d *Doc) Block(label Line, text string, style func(string) Line) {
-	layout := func(chunk string, _ int) (doc Doc) {
+// Lines returns the layout that gives each line to style.
+func Lines(style func(string) Line) Layout {
+	return func(chunk string, _ int) (doc Doc) {
 		for line := range strings.SplitSeq(strings.TrimSuffix(chunk, "\n"), "\n") {
 			doc.Add(style(strings.ReplaceAll(strings.TrimSuffix(line, "\r"), "\t", "    ")))
 		}
 		return doc
 	}
+}
+
+// Block appends text that may have many lines, each given to style.
+func (d *Doc) Block(label Line, text string, style func(string) Line) {
+	layout := Lines(style)
 	d.Chunks(label, text, func(string) Layout { return layout })
 }
 

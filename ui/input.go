@@ -126,7 +126,7 @@ func (in *Input) View(width int, focused bool) Line {
 
 // Rows returns the text around the cursor, wrapped to at most height rows.
 func (in *Input) Rows(width, height int, focused bool) []Line {
-	if len(in.text) == 0 {
+	if len(in.text) == 0 || in.Secret != nil {
 		return []Line{in.View(width, focused)}
 	}
 	at, reach := in.model.Position(), width*height

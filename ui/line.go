@@ -150,6 +150,28 @@ func (l Line) split(at int) (before, after Line) {
 	return l[:len(l):len(l)], nil
 }
 
+// shift is split for a line that is the caller's own, and that it takes apart piece by piece. It copies only what it removes.
+func (l *Line) shift(at int) (head Line) {
+	for ; len(*l) > 0 && at >= len((*l)[0].text); *l = (*l)[1:] {
+		head, at = append(head, (*l)[0]), at-len((*l)[0].text)
+	}
+	if at > 0 && len(*l) > 0 {
+		first := &(*l)[0]
+		head = append(head, *first)
+		head[len(head)-1].text, first.text, first.cursor = first.text[:at], first.text[at:], false
+	}
+	return head
+}
+
+// start returns the text of the first n bytes.
+func (l Line) start(n int) string {
+	var text strings.Builder
+	for i := 0; i < len(l) && text.Len() < n; i++ {
+		text.WriteString(l[i].text[:min(len(l[i].text), n-text.Len())])
+	}
+	return text.String()
+}
+
 // Clip cuts the line to at most width cells, with an ellipsis if anything is lost.
 func (l Line) Clip(width int) Line {
 	if _, _, all := l.offset(width); all {
@@ -192,24 +214,24 @@ func (l Line) In(tone themes.Tone) Line { return l.restyled(func(s *span) { s.to
 // Wrap breaks the line into rows of at most width cells, between words where it can.
 func (l Line) Wrap(width int) []Line {
 	var rows []Line
-	for width = max(width, 2); ; {
+	for width = max(width, 2); len(rows) == 0 || len(l) > 0; {
 		at, _, all := l.offset(width)
 		if all {
 			return append(rows, l)
+		} else if rows == nil {
+			l = slices.Clone(l)
 		}
-		row, rest := l.split(max(at, 1))
-		if text := row.String(); !strings.HasPrefix(rest.first(), " ") {
-			if space := strings.LastIndexByte(text, ' '); space > len(text)/3 && strings.TrimSpace(text[:space]) != "" {
-				row, rest = l.split(space)
-			}
+		at = max(at, 1)
+		text := l.start(at + 1)
+		if space := strings.LastIndexByte(text, ' '); space == at || space > at/3 && strings.TrimSpace(text[:space]) != "" {
+			at = space
 		}
-		if strings.HasPrefix(rest.first(), " ") {
-			_, rest = rest.split(1)
-		}
-		if rows, l = append(rows, row), rest; len(l) == 0 {
-			return rows
+		rows = append(rows, l.shift(at))
+		if strings.HasPrefix(l.first(), " ") {
+			l.shift(1)
 		}
 	}
+	return rows
 }
 
 // cursorAt returns the span that the text cursor stands before, or -1.

@@ -1,6 +1,8 @@
 package ui
 
 import (
+	"slices"
+
 	"github.com/kelpie-tui/kelpie/internal/needle"
 	"github.com/kelpie-tui/kelpie/themes"
 )
@@ -11,15 +13,12 @@ func (l Line) highlight(n *needle.Needle) Line {
 		return l
 	}
 	var out Line
-	for plain := l.String(); ; {
-		start := n.Index(plain)
-		if start < 0 {
-			return append(out, l...)
-		}
-		before, rest := l.split(start)
-		found, rest := rest.split(len(n.Text))
-		out, l, plain = append(append(out, before...), found.In(themes.Match)...), rest, plain[start+len(n.Text):]
+	plain, rest := l.String(), slices.Clone(l)
+	for start := n.Index(plain); start >= 0; start = n.Index(plain) {
+		out = append(out, rest.shift(start)...)
+		out, plain = append(out, rest.shift(len(n.Text)).In(themes.Match)...), plain[start+len(n.Text):]
 	}
+	return append(out, rest...)
 }
 
 // searchFor returns nil for no text.

@@ -4,13 +4,14 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/kelpie-tui/kelpie/backend/target"
 	"github.com/kelpie-tui/kelpie/card"
 	"github.com/kelpie-tui/kelpie/inspector/a2a"
-	"github.com/kelpie-tui/kelpie/inspector/history"
 	"github.com/kelpie-tui/kelpie/inspector/wire"
+	"github.com/kelpie-tui/kelpie/internal/secret"
 	"github.com/kelpie-tui/kelpie/internal/words"
 	"github.com/kelpie-tui/kelpie/ui"
 	"github.com/kelpie-tui/kelpie/views/page"
@@ -24,11 +25,7 @@ type agentScreen struct {
 	composer
 	conversation
 
-	reading  bool // the conversation has the focus
-	queued   bool // enter came before the connection
-	past     history.Store
-	stored   []history.Record // as last read
-	revision int              // counts the changes to the records
+	queued string // the draft as it was when enter came before the connection
 }
 
 func newAgentScreen(c *console, subject Subject) *agentScreen {
@@ -41,25 +38,17 @@ func newAgentScreen(c *console, subject Subject) *agentScreen {
 }
 
 func (c *console) showAgent(subject Subject) {
-	key, w := subject.name(), subject.Workload
-	if w != nil {
-		key = w.Kind + "/" + key
-	}
-	s := c.agents[key]
-	if s == nil || w != nil && s.Workload.UID != w.UID { // the draft outlasts a workload that is made again
+	s := c.agents[subject.id()]
+	if s == nil || subject.replaces(s.Subject) {
 		fresh := newAgentScreen(c, subject)
-		if s != nil {
+		if s != nil { // the draft outlasts a workload that is made again
 			fresh.composer = s.composer
 			s.hangUp()
 		}
-		if s, c.agents[key] = fresh, fresh; w != nil {
-			s.past = history.For(target.KeyOf(c.cluster.Client, w.Key))
-		} else {
-			s.past = history.For(subject.URL.Key)
-		}
+		s, c.agents[subject.id()] = fresh, fresh
 		s.readHistory()
 	}
-	if s.Workload = w; !s.connected {
+	if s.Workload = subject.Workload; !s.connected {
 		s.dial()
 	}
 	c.Push(s)
@@ -73,33 +62,34 @@ func (s *agentScreen) dial() {
 	choice := s.Choice
 	connect(&s.link, func(ctx context.Context, t *target.Target) (*a2a.Client, error) {
 		return a2a.Connect(ctx, t.Client, choice)
-	}, func(client *a2a.Client) {
+	}, func(client *a2a.Client, err error) {
+		queued := s.isQueued()
+		if s.queued = ""; err != nil {
+			return
+		}
 		s.client, client.Listen = client, true
-		if s.redraft(s.draft); s.queued {
+		if s.Choice != choice {
+			client.Choose(s.Choice)
+		}
+		if s.redraft(s.draft); queued {
 			s.send()
 		}
 	})
 }
 
+// isQueued reports whether the draft is to be sent once there is a connection. Any change to it withdraws that.
+func (s *agentScreen) isQueued() bool { return s.queued != "" && s.queued == s.fingerprint() }
+
 func (s *agentScreen) Focused() *ui.Input {
-	if s.wire.focused || s.reading {
+	if !s.typing() {
 		return nil
 	}
 	return s.input
 }
 
-// refocus moves through the composer, the wire and the conversation.
-func (s *agentScreen) refocus(by int) {
-	at := map[bool]int{true: 1}[s.wire.focused] + map[bool]int{true: 2}[s.reading]
-	at = (at + by + 3) % 3
-	s.wire.focused, s.reading = at == 1, at == 2
-}
-
 // compose closes the screens above this one, and gives the composer the focus.
 func (s *agentScreen) compose() {
-	for s.Shows(s) && s.Top() != s {
-		s.Remove(s.Top())
-	}
+	s.backTo(s)
 	s.wire.focused, s.reading = false, false
 }
 
@@ -109,7 +99,8 @@ func (s *agentScreen) Keys() []ui.Binding {
 	running := last != nil && isRunning(last)
 	lost := last != nil && !running && s.shown.ID != "" && (s.shown.State == a2a.Interrupted || s.shown.State.Underway()) && s.message().Empty()
 	lineKeys := s.input.LineKeys()
-	next := map[bool]string{true: "wire", false: map[bool]string{true: "composer", false: "conversation"}[s.reading]}[typing]
+	next := cmp.Or(when(typing, "wire"), when(s.reading, "composer"), "conversation")
+	idle := cmp.Or(when(s.running() > 0, "No task is running in this context; ctrl-t lists the others."), "No task is running.")
 	return slices.Concat(
 		ui.When(typing,
 			ui.Binding{Keys: "enter", Help: "send", Hint: true, Inactive: lost, Do: s.send, WhyNot: cmp.Or(s.cannotCall(), when(running, "The agent is still at work; ctrl-g cancels, and ctrl-n starts another task beside it."))},
@@ -117,15 +108,15 @@ func (s *agentScreen) Keys() []ui.Binding {
 		s.wire.keys(s.console),
 		ui.When(s.reading, s.transcript.Keys(s.App)...),
 		[]ui.Binding{
-			{Keys: "ctrl+g", Help: "cancel: tell the agent to stop; again, stop waiting", Hint: running, WhyNot: when(!running && !s.shown.State.Waiting(), "No task is running."), Do: s.cancel},
-			{Keys: "tab", Help: next + ": the next pane", Hint: true, Do: func() { s.refocus(1) }},
-			{Keys: "shift+tab", Help: "the pane before", Do: func() { s.refocus(-1) }},
+			{Keys: "ctrl+g", Help: "cancel: tell the agent to stop; again, stop waiting", Hint: running || s.isQueued(), WhyNot: when(!running && !s.shown.State.Waiting() && !s.isQueued(), idle), Do: s.cancel},
+			{Keys: "tab", Help: next + ": the next pane", Hint: true, Do: func() { s.refocus(true) }},
+			{Keys: "shift+tab", Help: "the pane before", Do: func() { s.refocus(false) }},
 			{Keys: "ctrl+n", Help: "new context: the next message starts afresh", Hint: typing && last != nil, Do: s.newContext},
 			{Keys: "ctrl+s", Help: "skills: start from an example or a form", Hint: typing, WhyNot: offline, Do: func() { s.Push(s.newSkills()) }},
 			{Keys: "ctrl+p", Help: "attach: data, files, metadata and headers", Hint: typing, Do: func() { s.Push(s.newAttachments()) }},
-			{Keys: "ctrl+d", Help: "data: open or save the parts of the replies", Hint: !s.wire.focused && last != nil, Do: func() { s.Push(s.newParts()) }},
+			{Keys: "ctrl+d", Help: "data: open or save the parts of the replies", Hint: !s.wire.focused && last != nil, Do: func() { s.Push(s.newParts(s.name(), s.replyParts(), nil)) }},
 			{Keys: "ctrl+v", Help: map[bool]string{false: "raw: the replies' text as it came", true: "rendered: the replies as Markdown"}[s.raw], Hint: s.reading, Do: s.toggleRaw},
-			{Keys: "ctrl+r", Help: "history: send again, or save under a name", Hint: typing, Do: func() { s.readHistory(); s.Push(s.newHistory()) }},
+			{Keys: "ctrl+r", Help: "history: send again, or save under a name", Hint: typing, Do: func() { s.Push(s.newHistory(s.takeRecord)) }},
 			{Keys: "ctrl+t", Help: "tasks: the agent's, with their timelines", Hint: typing, WhyNot: offline, Do: s.showTasks},
 			{Keys: "ctrl+l", Help: "dialect: force a version or a binding", Do: func() { s.Push(s.newDialects()) }},
 			{Keys: "ctrl+y", Help: "card: and the extended card", WhyNot: offline, Do: func() { s.Push(s.newServedCard()) }},
@@ -140,10 +131,15 @@ func (s *agentScreen) Keys() []ui.Binding {
 
 func (s *agentScreen) send() {
 	m := s.message()
-	if s.queued = s.client == nil && !m.Empty(); s.client == nil {
+	switch {
+	case strings.Contains(s.fingerprint(), secret.Masked):
+		s.Flash(ui.Warn(maskedAdvice))
+		return
+	case s.client == nil:
+		s.queued = when(!m.Empty(), s.fingerprint())
 		s.dial()
 		return
-	} else if m.Empty() {
+	case m.Empty():
 		return
 	}
 	m.After(s.task())
@@ -159,6 +155,10 @@ func (s *agentScreen) ask(action func(*a2a.Client, context.Context, string) *a2a
 
 // cancel tells the agent, if the task's id is known and it has not been told. Otherwise it stops waiting.
 func (s *agentScreen) cancel() {
+	if s.isQueued() {
+		s.queued = ""
+		return
+	}
 	id := s.task().ID
 	told := slices.ContainsFunc(s.thread(), func(t *told) bool { return t.Action == a2a.Cancel && t.Message.TaskID == id })
 	if last := s.latest(); isRunning(last) && (last.Progress().ID == "" || told || s.cannotCall() != "") {
@@ -174,15 +174,21 @@ func (s *agentScreen) cancel() {
 func (s *agentScreen) heading() ui.Line {
 	last, task := s.latest(), s.shown
 	switch {
-	case s.queued && s.connecting:
+	case s.isQueued():
 		return ui.Dim("… it will be sent once there is a connection")
 	case s.err != nil:
 		return ui.Hint("enter", "tries to connect again")
+	case last == nil && s.cannotCall() != "":
+		return ui.Warn("read-only: nothing can be sent")
 	case last == nil:
 		return ui.Dim(when(len(s.turns) > 0, "new context"))
 	case isRunning(last):
 		s.RedrawIn(time.Second)
-		return ui.Dim("… waiting for " + words.Span(time.Since(last.Started)) + when(task.Events > 1, ", "+words.Count(task.Events, "event")))
+		events := 0
+		if i := slices.Index(s.turns, last); i < len(s.progress) {
+			events = s.progress[i].Events
+		}
+		return ui.Dim("… waiting for " + words.Span(time.Since(last.Started)) + when(events > 1, ", "+words.Count(events, "event")))
 	case task.State == a2a.AuthRequired:
 		return ui.Join(ui.Warn("task "+a2a.ShortID(task.ID)+" needs a credential"), ui.Dim(": reply, or add a header with ctrl-p"))
 	case task.State == a2a.InputRequired:
@@ -202,6 +208,7 @@ func (s *agentScreen) route() ui.Line {
 
 func (s *agentScreen) View(width, height int) []ui.Line {
 	s.compile()
+	s.expect(s.shown.State)
 	return s.wire.beside(width, height, func(width, height int) []ui.Line {
 		inside := ui.Inside(width)
 		draft := s.draftRows(inside, max((height-3)/2, 1), s.Focused() != nil)
@@ -227,7 +234,8 @@ func (s *agentScreen) welcome() ui.Doc {
 	if len(s.turns) > 0 {
 		return doc
 	}
-	if served := s.client.Card; served != nil && served.Name != "" {
+	if s.client.Card != nil && s.client.Card.Name != "" {
+		served := s.client.Card.Shown()
 		if len(doc) > 0 {
 			doc.Add()
 		}
@@ -253,7 +261,7 @@ func (s *agentScreen) newServedCard() *textScreen {
 	if client.CardErr != nil {
 		text.pager.Set(failure(client.CardErr))
 	} else if client.Card != nil {
-		text.pager.Set(append(page.Card(client.Card.Card, false), ui.Paragraph{}, ui.Paragraph{Text: ui.Dim("From " + client.Card.URL.Path + ". Its signature is not checked here.")}))
+		text.pager.Set(append(page.Card(client.Card.Shown(), false), ui.Paragraph{}, ui.Paragraph{Text: ui.Dim("From " + client.Card.URL.Path + ". Its signature is not checked here.")}))
 	}
 	text.keys = func() []ui.Binding {
 		return []ui.Binding{{Keys: "a", Help: "extended card: the one for callers whom the agent knows", Hint: true, Do: func() {

@@ -2,13 +2,11 @@ package views
 
 import (
 	"cmp"
-	"maps"
 	"net/http"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
-	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
 
@@ -86,16 +84,10 @@ func (s *agentScreen) attach(a page.Attachment) {
 		}})
 	case page.Header:
 		name, _, _ := strings.Cut(a.Text, ":")
-		s.Ask(ui.Prompt{Label: "Header: ", Text: when(a.Index >= 0, name+": "), Placeholder: "Name: value", Secret: secretFrom, Accept: func(line string) {
-			added, err := wire.ParseHeaders([]string{line})
-			if s.tell("", err); err == nil {
-				header := http.Header{}
-				maps.Copy(header, s.Headers)
-				maps.Copy(header, added)
-				s.setHeader(header)
-				s.compose()
-			}
-		}})
+		s.askHeader(when(a.Index >= 0, name+": "), func() {
+			s.redial()
+			s.compose()
+		})
 	case page.SkillChoice:
 		s.Push(s.newSkills())
 	}
@@ -105,7 +97,7 @@ func (s *agentScreen) detach(a page.Attachment) {
 	m := s.draft
 	switch {
 	case a.Index < 0:
-	case a.Kind == page.DataPart:
+	case a.Kind == page.DataPart && a.Index < len(m.Data):
 		m.Data = slices.Delete(slices.Clone(m.Data), a.Index, a.Index+1)
 	case a.Kind == page.FilePart && a.Index < len(m.Files):
 		m.Files = slices.Delete(slices.Clone(m.Files), a.Index, a.Index+1)
@@ -115,29 +107,17 @@ func (s *agentScreen) detach(a page.Attachment) {
 		m.Skill = ""
 	case a.Kind == page.Header:
 		name, _, _ := strings.Cut(a.Text, ":")
-		header := s.Headers.Clone()
-		header.Del(name)
-		s.setHeader(header)
+		s.setHeaders(http.Header{http.CanonicalHeaderKey(name): nil})
+		s.redial()
 	}
 	s.redraft(m)
 }
 
-// setHeader changes the headers of later calls, and reads the card again if that may now work.
-func (s *agentScreen) setHeader(header http.Header) {
-	if s.Headers = header; s.target != nil {
-		s.target.SetHeaders(header)
-	}
+// redial reads the card again if other headers may now get it.
+func (s *agentScreen) redial() {
 	if s.client == nil || s.client.CardErr != nil {
 		s.dial()
 	}
-}
-
-// secretFrom returns where the value of a header that is being typed starts, if that is a secret.
-func secretFrom(line string) int {
-	if name, _, ok := strings.Cut(line, ":"); ok && secret.Named(name) {
-		return utf8.RuneCountInString(line[:len(line)-len(secret.Token(strings.TrimLeft(line[len(name)+1:], " ")))])
-	}
-	return -1
 }
 
 // homely reads a leading ~ as a shell would.

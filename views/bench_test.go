@@ -10,6 +10,7 @@ import (
 
 	"github.com/kelpie-tui/kelpie/backend/target"
 	"github.com/kelpie-tui/kelpie/inspector/a2a"
+	"github.com/kelpie-tui/kelpie/inspector/mcp"
 	"github.com/kelpie-tui/kelpie/internal/jsondoc"
 	"github.com/kelpie-tui/kelpie/sandbox/peers"
 	"github.com/kelpie-tui/kelpie/ui"
@@ -74,16 +75,16 @@ func BenchmarkAStreamOf100000Events(b *testing.B) {
 		events[i] = peers.Chunk(fmt.Sprintf("%d. %s\n", i, sentence), i > 0)
 	}
 	s := answered(b, append(events, peers.Ending(""))...)
-	s.refocus(1)
+	s.refocus(true)
 	timeKeys(b, "wire", s)
-	s.refocus(1)
+	s.refocus(true)
 	timeKeys(b, "reply", s)
 }
 
 func BenchmarkAReplyOf20MB(b *testing.B) {
 	for name, unit := range map[string]string{"markdown": "- " + sentence + `\n`, "one line": sentence} {
 		s := answered(b, peers.Ending(`{"text":"`+strings.Repeat(unit, 20_000_000/len(unit))+`"}`))
-		s.refocus(2)
+		s.refocus(false)
 		timeKeys(b, name, s)
 	}
 	row := `{"id":9007199254740993,"note":"` + sentence + `","heights":[1.5,2.25]},`
@@ -91,4 +92,35 @@ func BenchmarkAReplyOf20MB(b *testing.B) {
 	outline, _ := jsondoc.NewOutline(s.progress[0].Data()[0])
 	s.Push(&viewerScreen{console: s.console, tree: ui.NewTree(outline)})
 	timeKeys(b, "tree", s)
+}
+
+// BenchmarkFilter2000Tools times a key of a filter up to the finished frame. Each tool has a description of 700 bytes.
+func BenchmarkFilter2000Tools(b *testing.B) {
+	listener := peers.Listen(peers.Counter(2000, strings.Repeat(sentence, 10), nil))
+	defer listener.Close()
+	t, _ := target.FromURL(listener.URL+"/mcp", target.Options{})
+	session, err := mcp.Connect(b.Context(), t.Client, mcp.Options{})
+	if err != nil {
+		b.Fatal(err)
+	}
+	tools, err := session.List(b.Context(), mcp.Tools)
+	if len(tools) != 2000 {
+		b.Fatal(len(tools), err)
+	}
+	c := &console{App: ui.NewApp(), ctx: b.Context(), options: Options{Inspect: &Subject{URL: t}}}
+	c.Header, c.Global = c.header, c.globalKeys
+	s := newServerScreen(c, Subject{URL: t})
+	s.shelve(&s.shelves[0], listing{items: tools}, nil)
+	c.Push(s)
+	c.Update(tea.WindowSizeMsg{Width: 200, Height: 50})
+	for _, text := range []string{"the reason", "gauge eased 19"} {
+		b.Run(text, func(b *testing.B) {
+			for b.Loop() {
+				s.shelves[0].filter = ""
+				c.Update(tea.KeyPressMsg{Code: '/', Text: "/"})
+				c.Update(tea.PasteMsg{Content: text})
+				c.Update(tea.KeyPressMsg{Code: tea.KeyEnter})
+			}
+		})
+	}
 }

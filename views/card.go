@@ -2,13 +2,11 @@ package views
 
 import (
 	"context"
-	"fmt"
 	"slices"
 
 	"github.com/kelpie-tui/kelpie/backend/fleet"
 	"github.com/kelpie-tui/kelpie/backend/sweep"
 	"github.com/kelpie-tui/kelpie/card"
-	"github.com/kelpie-tui/kelpie/themes"
 	"github.com/kelpie-tui/kelpie/ui"
 	"github.com/kelpie-tui/kelpie/views/page"
 )
@@ -82,15 +80,7 @@ func (s *cardScreen) Keys() []ui.Binding {
 	if s.gone {
 		w = nil
 	}
-	turn := func(n int) func() { return func() { s.tab = (s.tab + n + len(tabNames)) % len(tabNames) } }
-	keys := []ui.Binding{
-		{Keys: "tab right", Help: "next tab", Hint: true, Do: turn(1)},
-		{Keys: "shift+tab left", Help: "previous tab", Do: turn(-1)},
-	}
-	for tab, name := range tabNames {
-		keys = append(keys, ui.Binding{Keys: fmt.Sprint(tab + 1), Help: "the " + name + " tab", Do: func() { s.tab = tab }})
-	}
-	return slices.Concat(keys,
+	return slices.Concat(tabKeys(tabNames[:], &s.tab, "tab right", "shift+tab left"),
 		s.workloadKeys(w, hold, func() []*fleet.Workload { return []*fleet.Workload{w} }),
 		[]ui.Binding{
 			{Keys: "t", Help: "other copy: the stored one or the served one", Hint: true, WhyNot: when(s.served() == nil || s.workload.Stored() == nil, "There is only one copy."),
@@ -173,14 +163,6 @@ func (s *cardScreen) View(width, height int) []ui.Line {
 		s.built[s.tab] = true
 		pager.Set(s.build())
 	}
-	var tabs ui.Line
-	for tab, name := range tabNames {
-		label := ui.Join(ui.Accent(fmt.Sprintf(" %d", tab+1)), ui.Dim(" "+name+" "))
-		if tab == s.tab {
-			label = label.In(themes.Button)
-		}
-		tabs = ui.Spaced(1, tabs, label)
-	}
 	box := ui.Box{Title: title("card", s.workload.Key.String())}
 	switch report := s.workload.Stored(); {
 	case s.tab != cardTab && s.tab != jsonTab: // these name the copy line by line
@@ -191,5 +173,5 @@ func (s *cardScreen) View(width, height int) []ui.Line {
 	}
 	lines := pager.View(ui.Inside(width), height-4)
 	box.FootRight = pager.Place()
-	return box.Draw(width, ui.Section{Lines: []ui.Line{tabs}}, ui.Section{Lines: lines, Height: height - 4})
+	return box.Draw(width, ui.Section{Lines: []ui.Line{tabLine(tabNames[:], s.tab)}}, ui.Section{Lines: lines, Height: height - 4})
 }

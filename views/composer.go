@@ -23,12 +23,12 @@ type composer struct {
 	warnings []string
 	forms    map[string]*form.Form // by skill, kept with what was filled in
 
-	recalled   int    // how far up has gone
-	recalledAs string // the draft as it left it
+	recalled int    // how far up has gone
+	takenAs  string // the draft as an example or the history gave it
 }
 
 func newComposer() composer {
-	input := ui.NewInput("a task for the agent")
+	input := ui.NewInput("")
 	input.Multiline = true
 	return composer{input: input, forms: map[string]*form.Form{}}
 }
@@ -37,6 +37,19 @@ func (c *composer) message() a2a.Message {
 	m := c.draft
 	m.Text = c.input.Value()
 	return m
+}
+
+// fingerprint changes whenever the draft does.
+func (c *composer) fingerprint() string {
+	return fmt.Sprint(c.input.Value(), c.draft.Data, page.Attachments(c.draft))
+}
+
+// expect fits the field to the task that it answers. A credential is hidden as it is typed.
+func (c *composer) expect(state a2a.State) {
+	c.input.Placeholder, c.input.Secret = cmp.Or(when(state == a2a.InputRequired, "your answer"), "a task for the agent"), nil
+	if state == a2a.AuthRequired {
+		c.input.Placeholder, c.input.Secret = "the credential, which is hidden as you type", func(string) int { return 0 }
+	}
 }
 
 func (c *composer) clear() {
@@ -51,6 +64,17 @@ func (s *agentScreen) redraft(m a2a.Message) {
 	}
 }
 
+// startFrom is take for a whole message. It replaces an earlier one that the user has not touched.
+func (s *agentScreen) startFrom(m a2a.Message) {
+	if s.fingerprint() == s.takenAs {
+		s.clear()
+	}
+	whole := s.message().Empty() && s.draft.Metadata == nil
+	if s.take(m); whole {
+		s.takenAs = s.fingerprint()
+	}
+}
+
 // take adds a message to the draft, so that nothing which the user has written is lost.
 func (s *agentScreen) take(m a2a.Message) {
 	s.input.Set(strings.Trim(s.input.Value()+"\n"+m.Text, "\n"))
@@ -62,11 +86,13 @@ func (s *agentScreen) take(m a2a.Message) {
 	s.compose()
 }
 
-// takeRecord is take for a message of the history.
+const maskedAdvice = "The history does not keep secrets: write the masked one again before you send it."
+
+// takeRecord is startFrom for a message of the history.
 func (s *agentScreen) takeRecord(r history.Record) {
 	for _, turn := range s.turns {
 		if turn.Started.Equal(r.At) && !turn.Message.Credential {
-			s.take(turn.Message) // it is still here whole
+			s.startFrom(turn.Message) // it is still here whole
 			return
 		}
 	}
@@ -74,8 +100,8 @@ func (s *agentScreen) takeRecord(r history.Record) {
 	if s.tell("", err); err != nil {
 		return
 	}
-	if s.take(m); r.Request.Masked() {
-		s.Flash(ui.Warn("The history does not keep secrets; write the masked one again."))
+	if s.startFrom(m); r.Request.Masked() {
+		s.Flash(ui.Warn(maskedAdvice))
 	}
 }
 
@@ -102,20 +128,19 @@ func (s *agentScreen) examples() (all []example) {
 }
 
 func (s *agentScreen) recall(by int) {
-	fingerprint := func() string { return fmt.Sprint(s.input.Value(), page.Attachments(s.draft)) }
 	// What the user has written is not thrown away for an old message.
-	if (!s.message().Empty() || s.draft.Metadata != nil) && fingerprint() != s.recalledAs {
+	if (!s.message().Empty() || s.draft.Metadata != nil) && s.fingerprint() != s.takenAs {
 		return
 	}
 	sent := slices.CompactFunc(history.Sent(s.allRecords()), func(a, b history.Record) bool { return a.Request.Title() == b.Request.Title() })
 	examples := s.examples()
 	at := max(min(s.recalled+by, len(sent)+len(examples)), 0)
 	if s.clear(); at > len(sent) {
-		s.take(examples[at-len(sent)-1].message())
+		s.startFrom(examples[at-len(sent)-1].message())
 	} else if at > 0 {
 		s.takeRecord(sent[at-1])
 	}
-	s.recalled, s.recalledAs = at, fingerprint()
+	s.recalled = at
 }
 
 // draftRows returns what goes with the text, the doubts about it, and the text.

@@ -45,7 +45,8 @@ type console struct {
 
 	sweep     *sweeping
 	agents    map[string]*agentScreen // kept, so that a task goes on while the user looks elsewhere
-	savedPath string                  // where requests were last saved
+	servers   map[string]*serverScreen
+	savedPath string // where requests were last saved
 	writes    sync.WaitGroup
 }
 
@@ -55,8 +56,14 @@ func Run(ctx context.Context, cluster fleet.Cluster, o Options, notify func(stri
 	defer stop()
 	writing, stopWriting := context.WithCancel(context.WithoutCancel(ctx))
 	defer stopWriting()
-	c := &console{App: ui.NewApp(), ctx: running, writing: writing, cluster: cluster, options: o, snapshot: new(fleet.Snapshot), agents: map[string]*agentScreen{}}
+	c := &console{
+		App: ui.NewApp(), ctx: running, writing: writing, cluster: cluster, options: o, snapshot: new(fleet.Snapshot),
+		agents: map[string]*agentScreen{}, servers: map[string]*serverScreen{},
+	}
 	c.Header, c.Global = c.header, c.globalKeys
+	if o.Inspect != nil && o.Inspect.Gateway != "" { // its headers serve the list of registrations too
+		c.server(Subject{Gateway: target.Gateway, Headers: o.Inspect.Headers, Session: o.Inspect.Session})
+	}
 	if c.hasCluster() {
 		c.watch(cluster.Namespaces)
 		if err := c.command(o.View); err != nil {
@@ -69,6 +76,9 @@ func Run(ctx context.Context, cluster fleet.Cluster, o Options, notify func(stri
 	_, err := tea.NewProgram(c.App, tea.WithContext(ctx), tea.WithoutSignalHandler(), tea.WithFPS(120)).Run()
 
 	stop()
+	for _, server := range c.servers {
+		server.disconnect()
+	}
 	defer time.AfterFunc(lastWrites, stopWriting).Stop()
 	defer time.AfterFunc(200*time.Millisecond, func() { notify("Finishing the changes that are under way…") }).Stop()
 	c.writes.Wait()
@@ -110,6 +120,13 @@ func (c *console) current(w *fleet.Workload) (now *fleet.Workload, gone bool) {
 		return now, false
 	}
 	return w, true
+}
+
+// backTo closes the screens above one that is in the stack.
+func (c *console) backTo(s ui.Screen) {
+	for c.Shows(s) && c.Top() != s {
+		c.Remove(c.Top())
+	}
 }
 
 // write is ui.Go for work that changes the cluster or a file, which quitting waits for.

@@ -45,7 +45,6 @@ type told struct {
 type telling struct {
 	doc      ui.Doc
 	progress []a2a.Progress
-	records  []history.Record
 }
 
 func isRunning(turn *told) bool {
@@ -122,14 +121,13 @@ func (s *agentScreen) begin(start func(*a2a.Client) *a2a.Turn) {
 	}
 	s.turns, s.transcript.Follow = append(s.turns, &told{Turn: turn, client: client}), true
 	s.reorder()
-	if past := s.past; !s.options.NoHistory {
-		write(s.console, func() error { return past.Keep(client, turn) }, func(err error) { s.tell("", err) })
-	}
+	s.keep(func(past history.Store) error { return past.Keep(client, turn) })
 }
 
 // retell lays out the turns that have changed. It runs in the background.
 func (s *agentScreen) retell() (show func()) {
 	var t telling
+	var records []history.Record
 	var docs []ui.Doc
 	if order := s.order.Load(); order != nil {
 		for _, turn := range order.turns {
@@ -140,18 +138,21 @@ func (s *agentScreen) retell() (show func()) {
 				}
 				turn.progress, turn.doc, turn.raw = p, page.Turn(turn.Turn, p, order.raw), order.raw
 			}
-			docs, t.progress, t.records = append(docs, turn.doc), append(t.progress, turn.progress), append(t.records, turn.record)
+			docs, t.progress, records = append(docs, turn.doc), append(t.progress, turn.progress), append(records, turn.record)
 		}
 	}
 	t.doc = slices.Concat(docs...)
-	return func() { s.show(t) }
+	return func() {
+		s.recent = records
+		s.show(t)
+	}
 }
 
 func (s *agentScreen) show(t telling) {
 	for i, p := range t.progress {
 		// The user hears of a task that comes to rest out of sight.
 		if !p.Running() && (i >= len(s.progress) || s.progress[i].Running()) && (!s.Shows(s) || i < s.start) {
-			s.Flash(ui.Bold(s.name()), ui.Spaces(2), page.TaskState(p.State).Line(), ui.Dim("  "+t.records[i].Request.Title()))
+			s.Flash(ui.Bold(s.name()), ui.Spaces(2), page.TaskState(p.State).Line(), ui.Dim("  "+s.recent[i].Request.Title()))
 		}
 		if i >= len(s.progress) || s.progress[i].State != p.State || s.progress[i].Open != p.Open {
 			s.revision++

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"github.com/kelpie-tui/kelpie/backend/fleet"
+	"github.com/kelpie-tui/kelpie/backend/kube"
 	"github.com/kelpie-tui/kelpie/backend/logs"
 	"github.com/kelpie-tui/kelpie/backend/sweep"
 	"github.com/kelpie-tui/kelpie/backend/target"
@@ -15,9 +16,11 @@ import (
 	"github.com/kelpie-tui/kelpie/views/page"
 )
 
-func (c *console) showYAML(w *fleet.Workload) {
-	c.showText("YAML", w.Ref().String()).load(func(ctx context.Context) (doc ui.Doc, err error) {
-		text, _, err := c.cluster.Manifest(ctx, w.Ref())
+func (c *console) showYAML(w *fleet.Workload) { c.showManifest(w.Ref()) }
+
+func (c *console) showManifest(ref kube.Ref) {
+	c.showText("YAML", ref.String()).load(func(ctx context.Context) (doc ui.Doc, err error) {
+		text, _, err := c.cluster.Manifest(ctx, ref)
 		if err == nil {
 			doc.Block(nil, text, ui.YAML)
 		}

@@ -8,7 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/kelpie-tui/kelpie/inspector/a2a"
+	"github.com/kelpie-tui/kelpie/inspector/content"
 	"github.com/kelpie-tui/kelpie/inspector/wire"
 	"github.com/kelpie-tui/kelpie/internal/userfile"
 	"github.com/kelpie-tui/kelpie/internal/words"
@@ -41,8 +41,8 @@ func (p *wirePane) open(c *console, e *wire.Entry) {
 	if e.Kind != wire.Request {
 		facts[0] += ", " + words.Elapsed(e.After) + " after its request"
 	}
-	what := content{
-		file: a2a.File{Name: fmt.Sprintf("%s-%d.txt", e.Kind, e.Position+1), Bytes: e.Body}, message: e.Message(), json: len(e.Message()) > 0,
+	what := viewed{
+		file: content.File{Name: fmt.Sprintf("%s-%d.txt", e.Kind, e.Position+1), Bytes: e.Body}, message: e.Message(), json: len(e.Message()) > 0,
 		head: slices.Concat(ui.Doc{{Text: ui.Dim(strings.Join(facts, "   "))}}, flagsOf(e), headOf(e)), keys: p.requestKeys(c, e, ""),
 	}
 	if len(e.Request().Body) < 16<<10 { // for a terminal that takes no copy

@@ -48,7 +48,7 @@ func (s *fleetScreen) Keys() []ui.Binding {
 	hold, isTool := s.table.Hold, w != nil && w.Type == fleet.Tool
 	return slices.Concat(
 		ui.When(!isTool, hinted(rowKey("enter", "card: an agent's card and signature", w, hold, "", s.showCard))),
-		ui.When(isTool, hinted(rowKey("enter", "tools: what a tool offers now", w, hold, "", func(w *fleet.Workload) { s.showTools(Subject{Workload: w}, false) }))),
+		ui.When(isTool, hinted(rowKey("enter", "tools: what a tool offers now", w, hold, "", func(w *fleet.Workload) { s.showServer(Subject{Workload: w}, false) }))),
 		s.workloadKeys(w, hold, s.table.Chosen),
 		s.filterKeys(s.App, s.refresh),
 		[]ui.Binding{

@@ -87,13 +87,19 @@ func (c *console) header(width int) ui.Line {
 
 // modes says what holds on every screen: the tasks that go on out of sight, and read-only.
 func (c *console) modes() ui.Line {
-	running := 0
+	running, calls := 0, 0
+	for _, s := range c.servers {
+		if !c.Shows(s) {
+			calls += s.running()
+		}
+	}
 	for _, s := range c.agents {
 		if !c.Shows(s) {
 			running += s.running()
 		}
 	}
-	return ui.Spaced(2, ui.Dim(when(running > 0, "… "+words.Count(running, "task"))), ui.Warn(when(c.options.Target.ReadOnly, "read-only")))
+	return ui.Spaced(2, ui.Dim(when(running > 0, "… "+words.Count(running, "task"))), ui.Dim(when(calls > 0, "… "+words.Count(calls, "call"))),
+		ui.Warn(when(c.options.Target.ReadOnly, "read-only")))
 }
 
 // stale returns the fault that has cut the rows off from the cluster, or nil.

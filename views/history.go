@@ -2,7 +2,6 @@ package views
 
 import (
 	"cmp"
-	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -14,45 +13,63 @@ import (
 	"github.com/kelpie-tui/kelpie/views/page"
 )
 
-func (s *agentScreen) readHistory() {
-	ui.Go(s.App, s.past.Records, func(records []history.Record, err error) {
-		s.stored, s.revision = records, s.revision+1
-		s.tell("", err)
+// journal is a target's past calls.
+type journal struct {
+	past     history.Store
+	stored   []history.Record // as last read
+	recent   []history.Record // of this console
+	revision int              // counts the changes to either
+}
+
+func (l *link) readHistory() {
+	ui.Go(l.owner.App, l.past.Records, func(records []history.Record, err error) {
+		l.stored, l.revision = records, l.revision+1
+		l.owner.tell("", err)
 	})
 }
 
+// keep writes to the history, unless the user wants none.
+func (l *link) keep(add func(history.Store) error) {
+	if c, past := l.owner, l.past; !c.options.NoHistory {
+		write(c, func() error { return add(past) }, func(err error) { c.tell("", err) })
+	}
+}
+
 // allRecords returns the stored calls and those of this console, oldest first.
-func (s *agentScreen) allRecords() []history.Record {
-	records := slices.Concat(s.records, s.stored)
+func (j *journal) allRecords() []history.Record {
+	records := slices.Concat(j.recent, j.stored)
 	slices.SortStableFunc(records, func(a, b history.Record) int { return a.At.Compare(b.At) })
 	return slices.CompactFunc(records, func(a, b history.Record) bool { return a.At.Equal(b.At) })
 }
 
 // onRevision returns a function that calls update if the records have changed since it last did.
-func (s *agentScreen) onRevision(update func()) func() {
+func (j *journal) onRevision(update func()) func() {
 	seen := -1
 	return func() {
-		if seen != s.revision {
-			seen = s.revision
+		if seen != j.revision {
+			seen = j.revision
 			update()
 		}
 	}
 }
 
-func (s *agentScreen) newHistory() ui.Screen {
-	p := newPicker(s.App, title("history", s.name()), page.HistoryColumns, func(r history.Record) int64 { return r.At.UnixNano() })
+// newHistory returns the list of what was sent. take starts a new request from an old one.
+func (l *link) newHistory(take func(history.Record)) ui.Screen {
+	c := l.owner
+	l.readHistory()
+	p := newPicker(c.App, title("history", l.name()), page.HistoryColumns, func(r history.Record) int64 { return r.At.UnixNano() })
 	p.pane.empty = ui.Doc{{Text: ui.Plain("Nothing has been sent to it from this machine yet.")}}
-	p.update = s.onRevision(func() { p.set(history.Sent(s.allRecords())) })
+	p.update = l.onRevision(func() { p.set(history.Sent(l.allRecords())) })
 	p.detail = func(r history.Record) (string, ui.Doc) { return r.At.Local().Format(time.DateTime), page.Record(r) }
 	p.keys = func(r history.Record, none string) []ui.Binding {
 		return []ui.Binding{
-			{Keys: "enter", Help: "edit: put it in the composer", Hint: true, WhyNot: none, Do: func() { s.takeRecord(r) }},
-			{Keys: "w", Help: "save: under a name, for kelpie run", Hint: true, WhyNot: none, Do: func() { s.askToSave(r) }},
-			{Keys: "d", Help: "describe: the whole of it", Hint: true, WhyNot: none, Do: func() { s.showText("SENT", r.Request.Title()).pager.Set(page.Record(r)) }},
-			{Keys: "C", Help: "copy as kelpie", Hint: true, WhyNot: cmp.Or(none, when(s.target == nil, "There is no connection yet.")), Do: func() {
-				m, err := r.Request.Message()
-				if s.tell("", err); err == nil {
-					s.Copy("the command", s.target.Command(m.Script()))
+			{Keys: "enter", Help: "edit: to send it again", Hint: true, WhyNot: none, Do: func() { take(r) }},
+			{Keys: "w", Help: "save: under a name, for kelpie run", Hint: true, WhyNot: none, Do: func() { l.askToSave(r) }},
+			{Keys: "d", Help: "describe: the whole of it", Hint: true, WhyNot: none, Do: func() { c.showText("SENT", r.Request.Title()).pager.Set(page.Record(r)) }},
+			{Keys: "C", Help: "copy as kelpie", Hint: true, WhyNot: cmp.Or(none, when(l.target == nil, "There is no connection yet.")), Do: func() {
+				script, err := r.Request.Script()
+				if c.tell("", err); err == nil {
+					c.Copy("the command", l.target.Command(script))
 				}
 			}},
 		}
@@ -60,17 +77,18 @@ func (s *agentScreen) newHistory() ui.Screen {
 	return p
 }
 
-func (s *agentScreen) askToSave(r history.Record) {
-	conversation, target := history.Conversation(s.allRecords(), r), s.name()
-	s.Ask(ui.Prompt{Label: "Save as: ", Placeholder: words.Clip(r.Request.Title(), 40), Accept: func(name string) {
+func (l *link) askToSave(r history.Record) {
+	c, conversation, target := l.owner, history.Conversation(l.allRecords(), r), l.name()
+	c.Ask(ui.Prompt{Label: "Save as: ", Placeholder: words.Clip(r.Request.Title(), 40), Accept: func(name string) {
 		name = cmp.Or(strings.TrimSpace(name), words.Clip(r.Request.Title(), 40))
-		s.Ask(ui.Prompt{Label: "In the file: ", Text: cmp.Or(s.savedPath, saved.DefaultPath), Suggest: suggestPath, Accept: func(path string) {
-			s.savedPath = cmp.Or(path, saved.DefaultPath)
-			path = homely(s.savedPath)
-			write(s.console, func() error { return saved.Add(path, name, target, conversation) }, func(err error) {
-				earlier := when(len(conversation) > 1, ", after the "+words.Count(len(conversation)-1, "message")+" before it")
-				s.tell(fmt.Sprintf("Saved %q%s. To replay it: %s", name, earlier, words.Command("kelpie", "run", path)), err)
-			})
+		c.Ask(ui.Prompt{Label: "In the file: ", Text: cmp.Or(c.savedPath, saved.DefaultPath), Suggest: suggestPath, Accept: func(path string) {
+			c.savedPath = cmp.Or(path, saved.DefaultPath)
+			path = homely(c.savedPath)
+			var said string
+			write(c, func() (err error) {
+				said, err = saved.Add(path, name, target, conversation)
+				return err
+			}, func(err error) { c.tell(said, err) })
 		}})
 	}})
 }

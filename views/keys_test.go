@@ -11,6 +11,8 @@ import (
 	"github.com/kelpie-tui/kelpie/backend/kube"
 	"github.com/kelpie-tui/kelpie/backend/target"
 	"github.com/kelpie-tui/kelpie/inspector/a2a"
+	"github.com/kelpie-tui/kelpie/inspector/content"
+	"github.com/kelpie-tui/kelpie/inspector/mcp"
 	"github.com/kelpie-tui/kelpie/internal/fixture"
 	"github.com/kelpie-tui/kelpie/internal/jsondoc"
 	"github.com/kelpie-tui/kelpie/ui"
@@ -37,30 +39,39 @@ func formModes(app *ui.App) (modes [][]ui.Binding) {
 }
 
 func keyTables() []keyTable {
-	c := &console{App: ui.NewApp(), ctx: context.Background(), cluster: fleet.Cluster{Client: new(kube.Client)}}
+	c := &console{App: ui.NewApp(), ctx: context.Background(), cluster: fleet.Cluster{Client: new(kube.Client)}, servers: map[string]*serverScreen{}}
 	listOf := func(t fleet.Type) []ui.Binding {
 		s := newFleetScreen(c, "")
 		s.filter = "x"
 		s.table.SetRows([]*fleet.Workload{{Spec: &fleet.Spec{Type: t}}})
 		return s.Keys()
 	}
-	wire := newWirePane()
-	withWire := func(s ui.Screen) [][]ui.Binding {
-		wire.focused = false
-		beside := s.Keys()
-		wire.focused = true
-		return [][]ui.Binding{beside, s.Keys()}
+	server := c.server(Subject{Workload: &fleet.Workload{Spec: new(fleet.Spec)}})
+	var serverModes, callModes [][]ui.Binding
+	for server.tab = range logTab + 1 {
+		serverModes = append(serverModes, server.Keys())
 	}
-	tools := &toolsScreen{console: c, link: link{wire: wire}, inspecting: true}
+	var call *callScreen
+	for _, kind := range mcp.Kinds {
+		call = server.callOf(&mcp.Item{Kind: kind, InputSchema: []byte(`{"additionalProperties":false}`)})
+		callModes = append(callModes, call.Keys())
+	}
+	c.Push(call)
+	call.pose(&mcp.Question{Schema: call.item.InputSchema})
+	callModes = append(callModes, call.Keys())
+	server.refocus(false)
+	callModes = append(callModes, call.Keys())
+	server.refocus(false)
+	link := &replyPart{Part: content.Part{File: &content.File{URL: "x:y"}}}
 	agent := newAgentScreen(c, Subject{URL: new(target.Target)})
 	agent.client = new(a2a.Client)
 	var agentModes [][]ui.Binding
 	for range 3 {
 		agentModes = append(agentModes, agent.Keys())
-		agent.refocus(1)
+		agent.refocus(true)
 	}
 	outline, _ := jsondoc.NewOutline([]byte("[1]"))
-	viewer := &viewerScreen{console: c, tree: ui.NewTree(outline), content: content{keys: wire.requestKeys(c, nil, "")}}
+	viewer := &viewerScreen{console: c, tree: ui.NewTree(outline), viewed: viewed{keys: server.wire.requestKeys(c, nil, "")}}
 	one := func(s ui.Screen) [][]ui.Binding { return [][]ui.Binding{s.Keys()} }
 	dialog := &ui.Dialog{Confirm: "x", Input: ui.NewInput(""), Toggles: []*ui.Toggle{{}}}
 	c.Open(dialog)
@@ -79,14 +90,19 @@ func keyTables() []keyTable {
 		{"Its conversation", agentModes[2:]},
 		{"Its skills", one(agent.newSkills())},
 		{"Its attachments", one(agent.newAttachments())},
-		{"Its replies' parts", one(agent.newParts())},
-		{"Its history", one(agent.newHistory())},
+		{"Its replies' parts", one(c.newParts("", nil, nil))},
+		{"Its history", one(agent.newHistory(nil))},
 		{"Its tasks", one(agent.newTasks())},
 		{"Its dialect", one(agent.newDialects())},
 		{"Its card", one(agent.newServedCard())},
 		{"Data, and an entry of the wire", one(viewer)},
-		{"A server's tools", withWire(tools)},
-		{"A tool call", withWire(&callScreen{server: tools, form: form.New(c.App, []byte(`{"additionalProperties":false}`))})},
+		{"The inspector for an MCP server", serverModes},
+		{"Its wire", [][]ui.Binding{server.Keys(), call.Keys()}},
+		{"A call, a resource or a prompt", callModes},
+		{"Its result's parts", append(one(call.newParts()), c.newParts("", []*replyPart{link}, func(string) {}).Keys())},
+		{"Its comparison with the gateway", one(call.newCompare(nil))},
+		{"Functions", one(newFunctionsScreen(c))},
+		{"The gateway", one(newGatewayScreen(c))},
 		{"A form", formModes(c.App)},
 		{"YAML, logs and other text", [][]ui.Binding{(&textScreen{console: c}).Keys()}},
 		{"Dialogs", dialogModes},

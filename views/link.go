@@ -5,14 +5,20 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"net/http"
+	"strings"
 	"time"
+	"unicode/utf8"
 
 	"github.com/kelpie-tui/kelpie/backend/fleet"
 	"github.com/kelpie-tui/kelpie/backend/target"
 	"github.com/kelpie-tui/kelpie/card"
 	"github.com/kelpie-tui/kelpie/inspector/a2a"
+	"github.com/kelpie-tui/kelpie/inspector/history"
+	"github.com/kelpie-tui/kelpie/inspector/mcp"
 	"github.com/kelpie-tui/kelpie/inspector/wire"
+	"github.com/kelpie-tui/kelpie/internal/secret"
 	"github.com/kelpie-tui/kelpie/internal/words"
 	"github.com/kelpie-tui/kelpie/ui"
 	"github.com/kelpie-tui/kelpie/views/page"
@@ -24,38 +30,59 @@ const (
 	trafficGap = 4 * time.Millisecond
 )
 
-// Subject is what an inspector is opened on: a workload, or else a URL.
+// Subject is what an inspector is opened on: a workload, a URL, or the gateway.
 type Subject struct {
 	Workload *fleet.Workload
 	URL      *target.Target
-	IsTool   bool // said of a URL
-	Headers  http.Header
-	Choice   a2a.Choice
+	Gateway  string // its name as a target
+	IsTool   bool   // said of a URL
+
+	Headers http.Header
+	Choice  a2a.Choice
+	Session mcp.Options
 }
 
 func (s Subject) name() string {
-	if s.Workload == nil {
+	switch {
+	case s.Workload != nil:
+		return s.Workload.Key.String()
+	case s.URL != nil:
 		return s.URL.Name
 	}
-	return s.Workload.Key.String()
+	return s.Gateway
+}
+
+// id tells the subject from others, also from a workload of the same name and another kind.
+func (s Subject) id() string {
+	if s.Workload != nil {
+		return s.Workload.Kind + "/" + s.name()
+	}
+	return s.name()
+}
+
+// replaces reports whether the subject is a workload that was made again since the other was opened.
+func (s Subject) replaces(other Subject) bool {
+	return s.Workload != nil && s.Workload.UID != other.Workload.UID
 }
 
 func (c *console) open(s Subject) {
-	if s.IsTool || s.Workload != nil && s.Workload.Type == fleet.Tool {
-		c.showTools(s, true)
+	if s.IsTool || s.Gateway != "" || s.Workload != nil && s.Workload.Type == fleet.Tool {
+		c.showServer(s, true)
 	} else {
 		c.showAgent(s)
 	}
 }
 
-// link is an inspector's connection to its subject.
+// link is what both inspectors have of their subject: the connection, its traffic and its history.
 type link struct {
 	Subject
+	journal
 	owner    *console
 	wire     *wirePane
+	reading  bool // the replies have the focus
 	lifetime context.Context
 	hangUp   context.CancelFunc
-	// traffic, if set, runs in the background after every step and all later traffic. What it returns may change the screen.
+	// traffic runs in the background after every step and all later traffic. What it returns may change the screen.
 	traffic func() (show func())
 
 	target                *target.Target
@@ -65,50 +92,92 @@ type link struct {
 
 func newLink(c *console, s Subject) link {
 	l := link{Subject: s, owner: c, wire: newWirePane()}
+	if s.URL != nil {
+		l.past = history.For(s.URL.Key)
+	} else {
+		l.past = history.For(target.KeyOf(c.cluster.Client, s.name()))
+	}
 	l.lifetime, l.hangUp = context.WithCancel(c.ctx)
 	return l
 }
 
 // connect finds the route unless it has one, and then opens a protocol over it, so that the wire pane shows a handshake that fails.
-func connect[T any](l *link, open func(context.Context, *target.Target) (T, error), opened func(T)) {
-	c, known, w, options := l.owner, cmp.Or(l.target, l.URL), l.Workload, l.owner.options.Target
-	options.Header = l.Headers
+func connect[T any](l *link, open func(context.Context, *target.Target) (T, error), done func(T, error)) {
+	c, known, subject := l.owner, cmp.Or(l.target, l.URL), l.Subject
 	ctx, cancel := context.WithTimeout(l.lifetime, connectTimeout)
 	l.connecting, l.err = true, nil
-	finish := func(err error) {
+	finish := func(session T, err error) {
 		if cancel(); errors.Is(err, wire.ErrTimeout) {
 			err = fmt.Errorf("it has not answered in %s", words.Span(connectTimeout))
 		}
 		l.connecting, l.connected, l.err = false, err == nil, err
+		done(session, err)
 	}
 	ui.Go(c.App, func() (*target.Target, error) {
-		if known != nil {
+		switch {
+		case known != nil:
 			return known, nil
+		case subject.Workload != nil:
+			return target.FromWorkload(ctx, c.cluster.Client, subject.Workload.Spec, c.options.Target)
 		}
-		return target.FromWorkload(ctx, c.cluster.Client, w.Spec, options)
+		return target.FromGateway(ctx, c.cluster.Client, subject.Gateway, c.options.Target)
 	}, func(t *target.Target, err error) {
 		if err != nil {
-			finish(err)
+			finish(*new(T), err)
 			return
 		} else if l.target == nil {
 			l.attach(t)
 		}
-		ui.Go(c.App, func() (T, error) { return open(ctx, t) }, func(session T, err error) {
-			if finish(err); err == nil {
-				opened(session)
-			}
-		})
+		ui.Go(c.App, func() (T, error) { return open(ctx, t) }, finish)
 	})
 }
 
 func (l *link) attach(t *target.Target) {
 	l.target, l.wire.target = t, t
+	t.SetHeaders(l.Headers)
 	context.AfterFunc(l.lifetime, t.Close)
-	traffic := l.traffic
-	if traffic == nil {
-		traffic = func() func() { return func() {} } // the wire pane still has to be drawn
+	ui.Each(l.lifetime, l.owner.App, t.Log.Changed(), trafficGap, l.traffic, func(show func()) { show() })
+}
+
+// typing reports whether what the user writes has the focus.
+func (l *link) typing() bool { return !l.wire.focused && !l.reading }
+
+// refocus moves round from what the user writes to the wire, and on to the replies.
+func (l *link) refocus(forward bool) {
+	if forward {
+		l.wire.focused, l.reading = l.typing(), l.wire.focused
+	} else {
+		l.wire.focused, l.reading = l.reading, l.typing()
 	}
-	ui.Each(l.lifetime, l.owner.App, t.Log.Changed(), trafficGap, traffic, func(show func()) { show() })
+}
+
+// askHeader sets a header of all later requests, or removes one that is given no value.
+func (l *link) askHeader(start string, changed func()) {
+	l.owner.Ask(ui.Prompt{Label: "Header: ", Text: start, Placeholder: "Name: value", Secret: secretFrom, Accept: func(line string) {
+		added, err := wire.ParseHeaders([]string{line})
+		if l.owner.tell("", err); err == nil {
+			l.setHeaders(added)
+			changed()
+		}
+	}})
+}
+
+func (l *link) setHeaders(changes http.Header) {
+	header := http.Header{}
+	maps.Copy(header, l.Headers)
+	maps.Copy(header, changes)
+	maps.DeleteFunc(header, func(_ string, values []string) bool { return strings.Join(values, "") == "" })
+	if l.Headers = header; l.target != nil {
+		l.target.SetHeaders(header)
+	}
+}
+
+// secretFrom returns where the value of a header that is being typed starts, if that is a secret.
+func secretFrom(line string) int {
+	if name, _, ok := strings.Cut(line, ":"); ok && secret.Named(name) {
+		return utf8.RuneCountInString(line[:len(line)-len(secret.Token(strings.TrimLeft(line[len(name)+1:], " ")))])
+	}
+	return -1
 }
 
 // cautions says what to bear in mind when talking to this workload.
@@ -126,7 +195,7 @@ func (l *link) cautions() ui.Doc {
 // preamble says how the connection stands.
 func (l *link) preamble() ui.Doc {
 	doc := l.cautions()
-	if l.target != nil && l.Workload != nil {
+	if l.target != nil && l.URL == nil {
 		doc.Add(ui.Dim(words.Sentence("by " + l.target.Via())))
 	}
 	if l.err != nil {

@@ -18,17 +18,26 @@ type list[T any, K comparable] struct {
 	total  int // rows before the filter
 }
 
-// columns turns badges into cells. Stale rows are drawn dim, so that none looks live.
-func columns[T any](c *console, from []page.Column[T]) []ui.Column[T] {
+// plainColumns turns badges into cells.
+func plainColumns[T any](from []page.Column[T]) []ui.Column[T] {
 	all := make([]ui.Column[T], len(from))
 	for i, column := range from {
-		all[i] = ui.Column[T]{Title: column.Title, Min: column.Min, Spare: column.Spare, Cell: func(row T) ui.Line {
+		all[i] = ui.Column[T]{Title: column.Title, Min: column.Min, Spare: column.Spare, Cell: func(row T) ui.Line { return column.Badge(row).Line() }}
+	}
+	return all
+}
+
+// columns is plainColumns for what is watched. Stale rows are drawn dim, so that none looks live.
+func columns[T any](c *console, from []page.Column[T]) []ui.Column[T] {
+	all := plainColumns(from)
+	for i, column := range from {
+		all[i].Cell = func(row T) ui.Line {
 			badge := column.Badge(row)
 			if badge.Tone != themes.Bad && c.stale() != nil {
 				badge.Tone = themes.Dim
 			}
 			return badge.Line()
-		}}
+		}
 	}
 	return all
 }
@@ -59,6 +68,7 @@ func (l *list[T, K]) filterKeys(app *ui.App, refresh func()) []ui.Binding {
 type pane struct {
 	title   ui.Line
 	right   ui.Line
+	head    ui.Line // above the rows
 	tone    themes.Tone
 	subject string // of the selected row
 	detail  ui.Doc
@@ -75,21 +85,26 @@ func (l *list[T, K]) view(width, height int, p pane) []ui.Line {
 	if marked := len(l.table.Marks); marked > 0 {
 		box.Foot = ui.Accent(fmt.Sprintf("%d marked", marked))
 	}
+	var sections []ui.Section
+	if p.head != nil {
+		sections, height = append(sections, ui.Section{Lines: []ui.Line{p.head}}), height-2
+	}
+	draw := func(more ...ui.Section) []ui.Line { return box.Draw(width, append(sections, more...)...) }
 	if rows == 0 {
 		if l.total > 0 && l.filter != "" {
 			p.empty = ui.Doc{{Text: ui.Join(ui.Plain("Nothing matches the filter. "), ui.Hint("esc", "clears it."))}}
 		} else if l.total == 0 {
 			box.Title = p.title // a count of 0 would look like an answer
 		}
-		return box.Draw(width, ui.Section{Lines: append([]ui.Line{nil}, p.empty.Rows(min(ui.Inside(width), 100))...), Height: height - 2})
+		return draw(ui.Section{Lines: append([]ui.Line{nil}, p.empty.Rows(min(ui.Inside(width), 100))...), Height: height - 2})
 	}
 	detail := min(max(height/7, 1), 4)
-	if p.tall && p.detail == nil {
-		return box.Draw(width, ui.Section{Lines: l.table.View(width-2, height-2, true), Height: height - 2, Flush: true})
+	if p.tall && p.detail == nil || height < 7 {
+		return draw(ui.Section{Lines: l.table.View(width-2, height-2, true), Height: height - 2, Flush: true})
 	} else if p.tall {
-		detail = max(height-4-rows, (height-3)/2)
+		detail = max(height-4-rows, (height-3)*2/5)
 	}
-	return box.Draw(width,
+	return draw(
 		ui.Section{Lines: l.table.View(width-2, height-3-detail, true), Height: height - 3 - detail, Flush: true},
 		ui.Section{Title: ui.Bold(p.subject), Lines: p.detail.Brief(ui.Inside(width), detail), Height: detail})
 }

@@ -8,6 +8,7 @@ import (
 	"unicode/utf8"
 
 	"github.com/kelpie-tui/kelpie/inspector/a2a"
+	"github.com/kelpie-tui/kelpie/inspector/content"
 	"github.com/kelpie-tui/kelpie/internal/words"
 	"github.com/kelpie-tui/kelpie/themes"
 	"github.com/kelpie-tui/kelpie/ui"
@@ -16,7 +17,7 @@ import (
 
 // replyPart is one part of one reply, as a thing to open or save.
 type replyPart struct {
-	a2a.Part
+	content.Part
 	name, asked string
 	notes       bool
 }
@@ -32,21 +33,21 @@ func (p *replyPart) kind() string {
 }
 
 // file returns the part as a file. It copies text, so it is for a key and not for a drawing.
-func (p *replyPart) file() a2a.File {
+func (p *replyPart) file() content.File {
 	switch {
 	case p.File != nil:
 		return *p.File
 	case p.Data != nil:
-		return a2a.File{Name: p.name + ".json", Bytes: p.Data}
+		return content.File{Name: p.name + ".json", Bytes: p.Data}
 	}
-	return a2a.File{Name: p.name + map[bool]string{false: ".md", true: ".txt"}[p.notes], Bytes: []byte(p.Text)}
+	return content.File{Name: p.name + map[bool]string{false: ".md", true: ".txt"}[p.notes], Bytes: []byte(p.Text)}
 }
 
 // replyParts lists the newest reply first, and in each what the conversation cannot show whole.
 func (s *agentScreen) replyParts() (all []*replyPart) {
 	for i, p := range slices.Backward(s.progress) {
 		var parts []*replyPart
-		asked := s.records[i].Request.Title()
+		asked := s.recent[i].Request.Title()
 		for _, artifact := range append([]a2a.Artifact{{Name: "message", Parts: p.Message}}, p.Artifacts...) {
 			for _, part := range artifact.Parts {
 				if parts = append(parts, &replyPart{Part: part, name: cmp.Or(artifact.Name, "artifact"), asked: asked}); part.File != nil {
@@ -62,14 +63,15 @@ func (s *agentScreen) replyParts() (all []*replyPart) {
 			}
 		}
 		if all = append(all, parts...); notes.Len() > 0 {
-			all = append(all, &replyPart{Part: a2a.Part{Text: notes.String()}, name: "progress", asked: asked, notes: true})
+			all = append(all, &replyPart{Part: content.Part{Text: notes.String()}, name: "progress", asked: asked, notes: true})
 		}
 	}
 	return all
 }
 
-func (s *agentScreen) newParts() ui.Screen {
-	p := newPicker(s.App, title("parts", s.name()), []page.Column[*replyPart]{
+// newParts lists the parts of replies. follow, unless it is nil, asks the same server for what a link names.
+func (c *console) newParts(subject string, parts []*replyPart, follow func(uri string)) ui.Screen {
+	columns := []page.Column[*replyPart]{
 		{Title: "KIND", Badge: func(p *replyPart) page.Badge { return page.Badge{Word: p.kind(), Tone: themes.Accent} }},
 		{Title: "NAME", Min: 12, Badge: func(p *replyPart) page.Badge { return page.Badge{Word: words.Clip(p.name, 60)} }},
 		{Title: "SIZE", Badge: func(p *replyPart) page.Badge {
@@ -79,37 +81,43 @@ func (s *agentScreen) newParts() ui.Screen {
 			return page.Badge{Word: words.Size(len(p.Text) + len(p.Data))}
 		}},
 		{Title: "IN REPLY TO", Min: 12, Spare: 1, Badge: func(p *replyPart) page.Badge { return page.Badge{Word: words.Clip(p.asked, 60), Tone: themes.Dim} }},
-	}, itself)
-	p.set(s.replyParts())
+	}
+	if follow != nil {
+		columns = columns[:3] // they are all of one result
+	}
+	p := newPicker(c.App, title("parts", subject), columns, itself)
+	p.set(parts)
 	p.pane.empty = ui.Doc{{Text: ui.Plain("No reply has come yet.")}}
 	p.detail = func(part *replyPart) (_ string, doc ui.Doc) {
 		const enough = 8 << 10
 		switch {
 		case part.File != nil:
 			doc.Add(ui.Plain(part.File.String()))
-			doc.Add(ui.Dim(when(part.File.URL != "", "kelpie fetches no address that an agent names.")))
+			doc.Add(ui.Dim(when(part.File.URL != "" && follow == nil, "kelpie fetches no address that an agent names.")))
 		case len(part.Data) > enough:
 			doc.Add(ui.Plain(strings.ToValidUTF8(string(part.Data[:enough]), "")))
 		case part.Data != nil:
 			doc.Block(nil, page.PartText(part.Part), ui.JSON)
 		default:
-			page.Parts(&doc, nil, []a2a.Part{{Text: part.Text[:min(len(part.Text), enough)]}}, part.notes)
+			page.Parts(&doc, nil, []content.Part{{Text: part.Text[:min(len(part.Text), enough)]}}, part.notes)
 		}
 		return words.Clip(part.name, 100), doc
 	}
 	p.keys = func(part *replyPart, none string) []ui.Binding {
 		link := when(part != nil && part.File != nil && part.File.URL != "", "It is only an address, which kelpie does not fetch; c copies it.")
+		follows := link != "" && follow != nil
 		return []ui.Binding{
-			{Keys: "enter", Help: "open: data as a tree", Hint: true, WhyNot: cmp.Or(none, link), Do: func() {
+			{Keys: "enter", Help: "read: ask the server for what the link names", Hint: true, Inactive: !follows, Do: func() { follow(part.File.URL) }},
+			{Keys: "enter", Help: "open: data as a tree", Hint: true, Inactive: follows, WhyNot: cmp.Or(none, link), Do: func() {
 				file := part.file()
 				if !utf8.Valid(file.Bytes) {
-					s.Flash(ui.Warn("It is not text. "), ui.Hint("w", "saves it."))
+					c.Flash(ui.Warn("It is not text. "), ui.Hint("w", "saves it."))
 					return
 				}
-				s.showViewer(title(part.kind(), words.Clip(part.name, 60)), content{file: file, json: !part.IsText(), markdown: part.kind() == "text"})
+				c.showViewer(title(part.kind(), words.Clip(part.name, 60)), viewed{file: file, json: !part.IsText(), markdown: part.kind() == "text"})
 			}},
-			{Keys: "w", Help: "save: as a new file here", Hint: true, WhyNot: cmp.Or(none, link), Do: func() { s.saveFile(part.file()) }},
-			{Keys: "c", Help: "copy", Hint: true, WhyNot: none, Do: func() { s.Copy("the "+part.kind(), part.file().URL+string(part.file().Bytes)) }},
+			{Keys: "w", Help: "save: as a new file here", Hint: true, WhyNot: cmp.Or(none, link), Do: func() { c.saveFile(part.file()) }},
+			{Keys: "c", Help: "copy", Hint: true, WhyNot: none, Do: func() { c.Copy("the "+part.kind(), part.file().URL+string(part.file().Bytes)) }},
 		}
 	}
 	return p

@@ -3,7 +3,6 @@ package views
 import (
 	"slices"
 
-	"github.com/kelpie-tui/kelpie/internal/needle"
 	"github.com/kelpie-tui/kelpie/ui"
 	"github.com/kelpie-tui/kelpie/views/page"
 )
@@ -11,22 +10,20 @@ import (
 // picker is a list of an inspector's own things, with the selected one laid out below it.
 type picker[T any, K comparable] struct {
 	list[T, K]
-	app     *ui.App
-	columns []page.Column[T]
-	all     []T
-	pane    pane
+	app  *ui.App
+	all  []T
+	pane pane
 
+	match  func(rows []T, filter string) []T
 	update func()                                // before each drawing; it may call set
 	detail func(T) (string, ui.Doc)              // nil for none
 	keys   func(row T, none string) []ui.Binding // none says why there is no row, or is ""
 }
 
 func newPicker[T any, K comparable](app *ui.App, title ui.Line, columns []page.Column[T], key func(T) K) *picker[T, K] {
-	p := &picker[T, K]{app: app, columns: columns, pane: pane{title: title, tall: true}}
-	p.table.Key = key
-	for _, column := range columns {
-		p.table.Columns = append(p.table.Columns, ui.Column[T]{Title: column.Title, Min: column.Min, Spare: column.Spare, Cell: func(row T) ui.Line { return column.Badge(row).Line() }})
-	}
+	p := &picker[T, K]{app: app, pane: pane{title: title, tall: true}}
+	p.table.Key, p.table.Columns = key, plainColumns(columns)
+	p.match = func(rows []T, filter string) []T { return page.Filter(columns, rows, filter) }
 	return p
 }
 
@@ -37,12 +34,7 @@ func (p *picker[T, K]) set(rows []T) {
 	p.refresh()
 }
 
-func (p *picker[T, K]) refresh() {
-	search := needle.New(p.filter)
-	p.table.SetRows(slices.DeleteFunc(slices.Clone(p.all), func(row T) bool {
-		return p.filter != "" && !slices.ContainsFunc(p.columns, func(c page.Column[T]) bool { return search.In(c.Badge(row).Word) })
-	}))
-}
+func (p *picker[T, K]) refresh() { p.table.SetRows(p.match(p.all, p.filter)) }
 
 func (p *picker[T, K]) Keys() []ui.Binding {
 	row, ok := p.table.Selected()

@@ -60,14 +60,18 @@ func (s *agentScreen) newSkills() ui.Screen {
 		return []ui.Binding{{Keys: "enter", Help: "start from it", Hint: true, WhyNot: none, Do: func() {
 			id := cmp.Or(o.skill.ID, o.skill.Name)
 			if o.form {
-				s.editData(id, map[bool]int{false: -1}[s.draft.Skill == id && len(s.draft.Data) > 0])
+				index := -1
+				if s.draft.Skill == id {
+					index = 0 // its form has made that one, if there is any
+				}
+				s.editData(id, index)
 				return
 			}
 			m := example{id, o.example}.message()
 			if o.skill.InputSchema != nil || o.skill.OutputSchema != nil {
 				m.Skill = id
 			}
-			s.take(m)
+			s.startFrom(m)
 		}}}
 	}
 	return p
@@ -83,7 +87,7 @@ func (s *agentScreen) editData(skillID string, index int) {
 		s.forms[skillID] = form.New(s.App, skill.InputSchema)
 	}
 	var value jsontext.Value
-	if index >= 0 {
+	if index >= 0 && index < len(s.draft.Data) {
 		value = s.draft.Data[index]
 	}
 	var about ui.Doc
@@ -94,7 +98,7 @@ func (s *agentScreen) editData(skillID string, index int) {
 			return err
 		}
 		m := s.draft
-		if m.Skill, m.Data = skillID, slices.Clone(m.Data); index >= 0 {
+		if m.Skill, m.Data = skillID, slices.Clone(m.Data); index >= 0 && index < len(m.Data) {
 			m.Data[index] = data
 		} else {
 			m.Data = append(m.Data, data)

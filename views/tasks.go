@@ -42,7 +42,7 @@ func (s *agentScreen) newTasks() *tasksScreen {
 			{Keys: "enter", Help: "get: fetch it into the conversation", Hint: true, WhyNot: none, Do: func() { open((*a2a.Client).Get, task.ID) }},
 			{Keys: "w", Help: "watch: follow it until it ends", Hint: true, WhyNot: none, Do: func() { open((*a2a.Client).Watch, task.ID) }},
 			{Keys: "ctrl+g", Help: "cancel it", Hint: true, WhyNot: cmp.Or(none, s.cannotCall()), Do: func() {
-				d := &ui.Dialog{Title: title("cancel task", a2a.ShortID(task.ID)), Right: s.contextName(), Confirm: "Stop the task"}
+				d := &ui.Dialog{Title: title("cancel task", a2a.ShortID(task.ID)), Right: s.contextName(), Confirm: "Stop the task", Decline: "Keep it running"}
 				doc := ui.Doc{{Text: ui.Plain("This asks " + s.name() + " to stop the task, whoever sent it.")}}
 				doc.Field("Asked", ui.Plain(words.Clip(task.Asked, 300)))
 				d.Body.Set(append(doc, page.Task(task)...))

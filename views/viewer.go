@@ -5,17 +5,17 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
-	"github.com/kelpie-tui/kelpie/inspector/a2a"
+	"github.com/kelpie-tui/kelpie/inspector/content"
 	"github.com/kelpie-tui/kelpie/internal/jsondoc"
 	"github.com/kelpie-tui/kelpie/ui"
 	"github.com/kelpie-tui/kelpie/ui/markdown"
 )
 
-// content is what a viewer shows.
-type content struct {
-	file           a2a.File // the exact bytes, and the name to save them under
-	json, markdown bool     // how they may be shown besides raw
-	message        []byte   // the JSON within them, if they have a frame around it
+// viewed is what a viewer shows.
+type viewed struct {
+	file           content.File // the exact bytes, and the name to save them under
+	json, markdown bool         // how they may be shown besides raw
+	message        []byte       // the JSON within them, if they have a frame around it
 	head, foot     ui.Doc
 	keys           []ui.Binding
 }
@@ -23,7 +23,7 @@ type content struct {
 // viewerScreen shows JSON as a tree or text as Markdown, with the exact bytes one key away.
 type viewerScreen struct {
 	*console
-	content
+	viewed
 	title ui.Line
 
 	tree          *ui.Tree // nil until it is ready, and for what is not JSON
@@ -31,10 +31,12 @@ type viewerScreen struct {
 	showsRaw      bool
 }
 
-func (c *console) saveFile(file a2a.File) { c.save(func() (string, error) { return file.Save(".") }) }
+func (c *console) saveFile(file content.File) {
+	c.save(func() (string, error) { return file.Save(".") })
+}
 
-func (c *console) showViewer(title ui.Line, what content) {
-	s := &viewerScreen{console: c, content: what, title: title, showsRaw: !what.json && !what.markdown}
+func (c *console) showViewer(title ui.Line, what viewed) {
+	s := &viewerScreen{console: c, viewed: what, title: title, showsRaw: !what.json && !what.markdown}
 	text := string(what.file.Bytes)
 	raw := slices.Clone(what.head)
 	if len(raw) > 0 && text != "" {
@@ -78,7 +80,7 @@ func (s *viewerScreen) Keys() []ui.Binding {
 			if err != nil {
 				text = value
 			}
-			s.showViewer(title("value", tree.Path(tree.Cursor())), content{file: a2a.File{Name: "value.txt", Bytes: text}})
+			s.showViewer(title("value", tree.Path(tree.Cursor())), viewed{file: content.File{Name: "value.txt", Bytes: text}})
 		}}}, tree.Keys(s.App)...)
 	}
 	return slices.Concat(own, []ui.Binding{

@@ -106,10 +106,6 @@ func (p *wirePane) keys(c *console) []ui.Binding {
 	}, p.table.Keys())...)
 }
 
-func (p *wirePane) switchKey(keys string) ui.Binding {
-	return ui.Binding{Keys: keys, Help: map[bool]string{false: "wire: to the traffic and back", true: "leave the wire"}[p.focused], Hint: true, Do: func() { p.focused = !p.focused }}
-}
-
 func frameTone(focused bool) themes.Tone {
 	if focused {
 		return themes.Accent

@@ -9,10 +9,11 @@ import (
 	"time"
 
 	"github.com/go-json-experiment/json"
-	"github.com/go-json-experiment/json/jsontext"
 	"k8s.io/apimachinery/pkg/api/meta"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/client-go/rest"
+
+	"github.com/kelpie-tui/kelpie/internal/jsondoc"
 )
 
 const (
@@ -24,8 +25,8 @@ const (
 	acceptProtobuf = runtime.ContentTypeProtobuf + "," + runtime.ContentTypeJSON
 )
 
-// The server has checked both already, and checking again is slow.
-var decoding = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+// The server has checked names and UTF-8 already, and checking again is slow.
+var decoding = jsondoc.Lenient
 
 // builtIn reports whether T is one of Kubernetes' own types, which travel as protobuf: three times quicker than JSON.
 func builtIn[T any]() bool {

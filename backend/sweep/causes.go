@@ -13,6 +13,7 @@ import (
 
 	"github.com/kelpie-tui/kelpie/backend/fleet"
 	"github.com/kelpie-tui/kelpie/backend/kube"
+	"github.com/kelpie-tui/kelpie/backend/target"
 	"github.com/kelpie-tui/kelpie/card"
 	"github.com/kelpie-tui/kelpie/internal/words"
 )
@@ -88,7 +89,7 @@ type templated struct {
 func ImageChanges(ctx context.Context, c *kube.Client, workloads []*fleet.Workload) map[fleet.Key]*ImageChange {
 	changes := make([]*ImageChange, len(workloads))
 	var group errgroup.Group
-	group.SetLimit(concurrency)
+	group.SetLimit(target.Concurrency)
 	for i, w := range workloads {
 		group.Go(func() error {
 			changes[i] = lastImageChange(ctx, c, w.Spec)

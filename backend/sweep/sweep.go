@@ -5,10 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"sync"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/kelpie-tui/kelpie/backend/fleet"
 	"github.com/kelpie-tui/kelpie/backend/kube"
@@ -18,14 +15,8 @@ import (
 	"github.com/kelpie-tui/kelpie/inspector/a2a"
 )
 
-const (
-	// Each card costs the API server a tunnel, so only so many are open at once.
-	concurrency = 24
-	// From this many agents on, listing their whole namespace is cheaper than asking for each one's Service and pods.
-	many = 6
-	// The operator gives a card as long.
-	cardTimeout = 10 * time.Second
-)
+// cardTimeout is as long as the operator gives a card.
+const cardTimeout = 10 * time.Second
 
 // Result is the outcome for one agent.
 type Result struct {
@@ -41,7 +32,7 @@ func One(ctx context.Context, c fleet.Cluster, w *fleet.Workload, o target.Optio
 	return check(ctx, c, w, o, func(ctx context.Context) (*target.Route, error) { return target.FindRoute(ctx, c.Client, w.Spec) })
 }
 
-func check(ctx context.Context, c fleet.Cluster, w *fleet.Workload, o target.Options, find func(context.Context) (*target.Route, error)) Result {
+func check(ctx context.Context, c fleet.Cluster, w *fleet.Workload, o target.Options, find target.Finder) Result {
 	result := Result{Workload: w, Trust: c.Trust.Current(ctx)}
 	limited, cancel := context.WithTimeout(ctx, cardTimeout)
 	defer cancel()
@@ -62,42 +53,7 @@ func check(ctx context.Context, c fleet.Cluster, w *fleet.Workload, o target.Opt
 
 // All checks the agents among the workloads, and hands over the results one at a time as they come. It returns early when ctx ends.
 func All(ctx context.Context, c fleet.Cluster, workloads []*fleet.Workload, o target.Options, each func(Result)) {
-	byNamespace := map[string][]*fleet.Workload{}
-	for _, w := range workloads {
-		if w.Type == fleet.Agent {
-			byNamespace[w.Namespace] = append(byNamespace[w.Namespace], w)
-		}
-	}
-	var mu sync.Mutex
-	var group errgroup.Group
-	group.SetLimit(concurrency)
-	for namespace, agents := range byNamespace {
-		routes := sync.OnceValues(func() (*target.Routes, error) { return target.ReadRoutes(ctx, c.Client, namespace) })
-		for _, w := range agents {
-			if ctx.Err() != nil {
-				break
-			}
-			group.Go(func() error {
-				result := check(ctx, c, w, o, func(ctx context.Context) (*target.Route, error) {
-					if len(agents) < many {
-						return target.FindRoute(ctx, c.Client, w.Spec)
-					}
-					all, err := routes()
-					if err != nil {
-						return nil, err
-					}
-					return all.To(w.Spec)
-				})
-				mu.Lock()
-				defer mu.Unlock()
-				if ctx.Err() == nil {
-					each(result)
-				}
-				return nil
-			})
-		}
-	}
-	_ = group.Wait()
+	target.Each(ctx, c.Client, workloads, fleet.Agent, func(w *fleet.Workload, find target.Finder) Result { return check(ctx, c, w, o, find) }, each)
 }
 
 // ServesNothing reports whether the agent has no card to serve by design: it is stopped, or a Job with no Service.

@@ -33,6 +33,7 @@ type Route struct {
 	client      *kube.Client
 	workload    *fleet.Spec
 	servicePort corev1.ServicePort
+	pods        func(context.Context) ([]*fleet.Pod, error) // as they are now
 
 	mu    sync.Mutex
 	pod   *fleet.Pod
@@ -65,7 +66,7 @@ func FindRoute(ctx context.Context, c *kube.Client, w *fleet.Spec) (*Route, erro
 
 // newRoute chooses among Services and pods as the operator does. Both are the workload's own, and the best pod is first.
 func newRoute(c *kube.Client, w *fleet.Spec, services []*corev1.Service, pods []*fleet.Pod) (*Route, error) {
-	r := &Route{client: c, workload: w}
+	r := &Route{client: c, workload: w, pods: func(ctx context.Context) ([]*fleet.Pod, error) { return w.OwnPods(ctx, c) }}
 	for _, name := range append(w.ServiceNames(), "") {
 		if i := slices.IndexFunc(services, func(s *corev1.Service) bool { return cmp.Or(name, s.Name) == s.Name }); i >= 0 {
 			r.Service = services[i]
@@ -155,7 +156,7 @@ func (r *Route) Dial(ctx context.Context, named int) (net.Conn, error) {
 	if err == nil || ctx.Err() != nil {
 		return conn, err
 	}
-	pods, listErr := r.workload.OwnPods(ctx, r.client)
+	pods, listErr := r.pods(ctx)
 	if listErr != nil || len(pods) > 0 && pods[0].Name == pod.Name {
 		return nil, err
 	}

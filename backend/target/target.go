@@ -50,7 +50,7 @@ func FromURL(text string, o Options) (*Target, error) {
 	}
 	endpoint := wire.Endpoint{URL: u, ReadOnly: o.ReadOnly, Hosts: []string{strings.ToLower(u.Hostname())}}
 	client := wire.NewClient(endpoint, o.Header)
-	name := client.Log.Mask(u.Redacted())
+	name := client.Address()
 	return &Target{Client: client, Name: name, Args: []string{name}, Key: u.Scheme + "://" + strings.ToLower(u.Host) + strings.TrimSuffix(u.EscapedPath(), "/")}, nil
 }
 
@@ -76,24 +76,37 @@ func (r *Route) Target(o Options) *Target {
 	w := r.workload
 	endpoint := wire.Endpoint{
 		URL: u, Tunnel: r, ReadOnly: o.ReadOnly, Hosts: fleet.Hosts(w.Namespace, r.Service.Name),
-		Workload: auth.Workload{Namespace: w.Namespace, Name: w.Name, ServiceAccount: cmp.Or(w.ServiceAccount, "default")},
+		Audience: auth.Workload{Namespace: w.Namespace, Name: w.Name, ServiceAccount: cmp.Or(w.ServiceAccount, "default")},
 	}
 	return &Target{
 		Client: wire.NewClient(endpoint, o.Header), Name: w.Key.String(), Args: []string{w.Key.String(), "--context", r.client.Context},
-		Key: KeyOf(r.client, w.Key), route: r,
+		Key: KeyOf(r.client, w.Key.String()), route: r,
 	}
 }
 
-// KeyOf returns the Key of a workload, which need not be running.
-func KeyOf(c *kube.Client, w fleet.Key) string { return c.Context + "/" + w.String() }
+// KeyOf returns the Key of a workload or the gateway by its Name. It need not be running.
+func KeyOf(c *kube.Client, name string) string { return c.Context + "/" + name }
 
 // Command returns the kelpie command for a script on this target, with its headers masked.
 func (t *Target) Command(script wire.Script) string {
-	args := slices.Concat([]string{"kelpie"}, script.Command, t.Args[:1], script.Arguments, t.Args[1:])
+	operands, flags := slices.Concat(t.Args[:1], script.Operands), slices.Concat(script.Flags, t.Args[1:])
 	for _, line := range wire.HeaderLines(t.Log.MaskHeader(t.Headers())) {
-		args = append(args, "-H", line)
+		flags = append(flags, "-H", line)
 	}
-	return t.Log.Mask(words.Command(args...))
+	rest := slices.Concat(operands, flags)
+	// An id or a name from a server must not be read as a flag.
+	if slices.ContainsFunc(operands, func(operand string) bool { return strings.HasPrefix(operand, "-") }) {
+		rest = slices.Concat(flags, []string{"--"}, operands)
+	}
+	return t.Log.Mask(words.Command(slices.Concat([]string{"kelpie"}, script.Command, rest)...))
+}
+
+// Workload returns the one that the target is, and its cluster. It is nil for a URL and for the gateway.
+func (t *Target) Workload() (*kube.Client, *fleet.Spec) {
+	if t.route == nil || IsGateway(t.Name) {
+		return nil, nil
+	}
+	return t.route.client, t.route.workload
 }
 
 // Moved reports whether the pod that the route led to has been replaced.

@@ -16,6 +16,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/kelpie-tui/kelpie/card"
+	"github.com/kelpie-tui/kelpie/inspector/content"
 	"github.com/kelpie-tui/kelpie/inspector/wire"
 	"github.com/kelpie-tui/kelpie/internal/fixture"
 	"github.com/kelpie-tui/kelpie/sandbox/peers"
@@ -91,8 +92,8 @@ func TestEveryKindOfPartThereAndBack(t *testing.T) {
 			}
 			r.State(sdk.TaskStateCompleted, "")
 		}}))
-		file := File{Name: "a.bin", MediaType: "application/octet-stream", Bytes: []byte{0, 0xff, 'x'}}
-		turn := client.Send(t.Context(), Message{Text: "olá", Data: []jsontext.Value{[]byte(`{"n":1.5}`)}, Files: []File{file}, Metadata: []byte(`{"ticket":"T-1"}`)})
+		file := content.File{Name: "a.bin", MediaType: "application/octet-stream", Bytes: []byte{0, 0xff, 'x'}}
+		turn := client.Send(t.Context(), Message{Text: "olá", Data: []jsontext.Value{[]byte(`{"n":1.5}`)}, Files: []content.File{file}, Metadata: []byte(`{"ticket":"T-1"}`)})
 		p := ends(t, turn, Completed)
 		for _, p := range []Progress{p, ends(t, client.Get(t.Context(), p.ID), Completed)} {
 			parts := p.Parts()
@@ -279,6 +280,7 @@ func TestWhereACallGoes(t *testing.T) {
 		{"/a2a/slug", "/a2a/slug/.well-known/agent.json", "https://agent.invalid/rpc", "/a2a/slug"},
 		{"/a2a/slug", "/a2a/slug/.well-known/agent-card.json", "https://gateway.invalid/a2a/slug/rpc", "/a2a/slug/rpc"},
 		{"/a2a/slug/.well-known/agent.json", "/a2a/slug/.well-known/agent.json", "https://agent.invalid/", "/a2a/slug"},
+		{"/a2a/slug", "/a2a/slug/.well-known/agent.json", "/a2a/slug/%2e%2e/other", "/a2a/slug"},
 		{"/rpc", "/.well-known/agent-card.json", "https://agent.invalid/", "/rpc"},
 		{"/cards/one.json", "/cards/one.json", "/agents/one", "/agents/one"},
 		{"/?code=k", "/.well-known/agent.json", "/rpc", "/rpc?code=k"},

@@ -18,6 +18,19 @@ import (
 type Served struct {
 	*card.Card
 	URL *url.URL
+
+	client *wire.Client
+}
+
+// Shown returns the card with any secret that it repeats masked. That is no longer what was signed.
+func (s *Served) Shown() *card.Card {
+	masked := s.client.Log.Secrets().MaskJSON(s.Raw)
+	if bytes.Equal(masked, s.Raw) {
+		return s.Card
+	}
+	shown, _ := card.Parse(masked) // its Problems say what is wrong
+	shown.LintHosts(s.client.Hosts)
+	return shown
 }
 
 // ErrNoCard means that the endpoint answered, but with no card.
@@ -86,5 +99,5 @@ func fetch(ctx context.Context, client *wire.Client, call *wire.Call, address *u
 	}
 	parsed, _ := card.Parse(raw) // a faulty card is still shown, and never blocks a call
 	parsed.LintHosts(client.Hosts)
-	return &Served{parsed, address}, nil
+	return &Served{parsed, address, client}, nil
 }

@@ -10,7 +10,6 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/kelpie-tui/kelpie/card"
-	"github.com/kelpie-tui/kelpie/inspector/wire"
 	"github.com/kelpie-tui/kelpie/internal/jsondoc"
 	"github.com/kelpie-tui/kelpie/internal/schema"
 	"github.com/kelpie-tui/kelpie/internal/words"
@@ -46,7 +45,14 @@ func (c *Client) Check(m Message) []string {
 		warnings = append(warnings, err.Error())
 	}
 	warnings = append(warnings, misfits("the data", "inputSchema", m.Data, c.candidates(m), func(s card.Skill) jsontext.Value { return s.InputSchema })...)
-	if route := c.Route(); route.Binding == card.GRPC || route.Binding == card.HTTPJSON && route.Dialect != card.V10 {
+	route := c.Route()
+	if _, err := ParseMetadata([]byte(m.Text)); err == nil && m.Data == nil && slices.ContainsFunc(c.candidates(m), func(s card.Skill) bool { return s.InputSchema != nil }) {
+		warnings = append(warnings, "the text is JSON; the agent may want it as a data part (--data, or ctrl-p)")
+	}
+	if (route.Dialect == card.V03 || route.Dialect == card.V02) && slices.ContainsFunc(m.Data, func(data jsontext.Value) bool { return data.Kind() != '{' }) {
+		warnings = append(warnings, fmt.Sprintf(`in A2A %s data must be an object, so this goes as {"value": …}`, route.Dialect))
+	}
+	if route.Binding == card.GRPC || route.Binding == card.HTTPJSON && route.Dialect != card.V10 {
 		if number := firstRounded(append(slices.Clip(m.Data), m.Metadata)); number != "" {
 			warnings = append(warnings, fmt.Sprintf("%s carries numbers as doubles, so %s arrives rounded", route, words.Clip(number, 40)))
 		}
@@ -88,7 +94,7 @@ func misfits(what, field string, values []jsontext.Value, skills []card.Skill, s
 // firstRounded returns the first number that a double cannot hold, or "".
 func firstRounded(values []jsontext.Value) string {
 	for _, value := range values {
-		decoder := jsontext.NewDecoder(bytes.NewReader(value), wire.Lenient)
+		decoder := jsontext.NewDecoder(bytes.NewReader(value), jsondoc.Lenient)
 		for token, err := decoder.ReadToken(); err == nil; token, err = decoder.ReadToken() {
 			if text := token.String(); token.Kind() == '0' && len(text) > 15 {
 				double, _ := strconv.ParseFloat(text, 64) // out of range is rounded too

@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/a2aproject/a2a-go/v2/a2aclient"
 
@@ -14,6 +15,8 @@ import (
 	"github.com/kelpie-tui/kelpie/inspector/wire"
 	"github.com/kelpie-tui/kelpie/internal/words"
 )
+
+const cardTimeout = 10 * time.Second
 
 // Client is a connection to one agent. It is safe for concurrent use.
 type Client struct {
@@ -36,15 +39,22 @@ type Client struct {
 // Connect reads the agent's card and chooses how to talk to it. An agent that answers is usable whatever its card is like.
 func Connect(ctx context.Context, client *wire.Client, choice Choice) (*Client, error) {
 	c := &Client{Wire: client}
-	c.Card, c.CardErr = FetchCard(ctx, client)
+	limited, cancel := context.WithTimeout(ctx, cardTimeout)
+	defer cancel()
+	c.Card, c.CardErr = FetchCard(limited, client)
 	_, refused := errors.AsType[*wire.HTTPError](c.CardErr)
 	_, large := errors.AsType[*wire.TooLarge](c.CardErr)
-	// A port that speaks only gRPC has no card.
-	if c.CardErr != nil && !refused && !large && !errors.Is(c.CardErr, ErrNoCard) && (choice.Binding != card.GRPC || ctx.Err() != nil) {
+	switch {
+	case c.CardErr == nil, refused, large, errors.Is(c.CardErr, ErrNoCard), errors.Is(c.CardErr, wire.ErrElsewhere):
+	case ctx.Err() != nil:
+		return nil, c.CardErr
+	case limited.Err() != nil:
+		c.CardErr = fmt.Errorf("its card did not come within %s", words.Span(cardTimeout))
+	case choice.Binding != card.GRPC: // a port that speaks only gRPC has no card
 		return nil, c.CardErr
 	}
 	if c.Card != nil {
-		c.skills = c.Card.Skills
+		c.skills = c.Card.Shown().Skills
 	}
 	c.Choose(choice)
 	return c, nil
@@ -102,7 +112,7 @@ func (c *Client) Cautions() []string {
 		return []string{"Its card is " + c.Card.Problems[0].Message + "."}
 	}
 	var cautions []string
-	if problems := c.Card.AddressProblems(); len(problems) > 0 {
+	if problems := c.Card.Shown().AddressProblems(); len(problems) > 0 {
 		cautions = append(cautions, fmt.Sprintf("The card's %s %s.", problems[0].Field, words.Clip(problems[0].Message, 300)))
 	}
 	if len(c.Card.Interfaces) > 0 && len(offered(c.Wire, c.Card)) == 0 {
@@ -149,7 +159,7 @@ func (c *Client) call(ctx context.Context, route Route, call *wire.Call, do requ
 	if err != nil {
 		return err
 	}
-	call.Script.Arguments = slices.Concat(call.Script.Arguments, c.Choice().Flags())
+	call.Script.Flags = slices.Concat(call.Script.Flags, c.Choice().Flags())
 	return reading(route, call, read, func() error { return call.Explain(ctx, do(call.Track(ctx), client)) })
 }
 
@@ -157,7 +167,7 @@ func reading(route Route, call *wire.Call, read func(*reader) error, do func() e
 	empty := true
 	call.Receive = func(e *wire.Entry) error {
 		empty = false
-		return read(&reader{route, e})
+		return read(&reader{Route: route, entry: e})
 	}
 	if err := do(); err != nil || !empty {
 		return err

@@ -37,7 +37,7 @@ func (c *Client) extendedBy(ctx context.Context, route Route) (extended *card.Ca
 	if route.Dialect == card.V01 {
 		return nil, errNoSuchCall
 	}
-	call := &wire.Call{Limit: card.MaxSize, Script: wire.Script{Command: []string{"card"}, Arguments: []string{"--extended"}}}
+	call := &wire.Call{Limit: card.MaxSize, Script: wire.Script{Command: []string{"card"}, Flags: []string{"--extended"}}}
 	if route.Dialect == card.V02 && route.Binding == card.JSONRPC {
 		address, err := url.Parse(route.URL)
 		if err != nil {
@@ -45,7 +45,7 @@ func (c *Client) extendedBy(ctx context.Context, route Route) (extended *card.Ca
 		}
 		served, err := fetch(ctx, c.Wire, call, address.JoinPath("../agent/authenticatedExtendedCard"))
 		if err == nil {
-			return served.Card, nil
+			return served.Shown(), nil
 		} else if !notUnderstood(err) {
 			return nil, err
 		}
@@ -58,7 +58,7 @@ func (c *Client) extendedBy(ctx context.Context, route Route) (extended *card.Ca
 		payload, err := r.payload()
 		if err == nil {
 			r.entry.Gist = "extended card"
-			extended, _ = card.Parse(payload) // its Problems say what is wrong
+			extended, _ = card.Parse(r.entry.Secrets().MaskJSON(payload)) // its Problems say what is wrong
 			extended.LintHosts(c.Wire.Hosts)
 		}
 		return err

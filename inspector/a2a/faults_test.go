@@ -14,6 +14,8 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/kelpie-tui/kelpie/card"
+	"github.com/kelpie-tui/kelpie/inspector/content"
 	"github.com/kelpie-tui/kelpie/inspector/wire"
 	"github.com/kelpie-tui/kelpie/internal/needle"
 )
@@ -252,5 +254,69 @@ func TestListPages(t *testing.T) {
 		if tasks, err := client.List(t.Context(), ""); fmt.Sprint(len(tasks), err) != want {
 			t.Errorf("got %d tasks, %v", len(tasks), err)
 		}
+	}
+}
+
+func TestOnlyARefusalBeforeAnyAnswerLeadsToAnotherTry(t *testing.T) {
+	reason := func(status int, name string) func(script) {
+		return func(s script) {
+			s.WriteHeader(status)
+			fmt.Fprintf(s.ResponseWriter, `{"error":{"details":[{"reason":%q}]}}`, name)
+		}
+	}
+	for i, answer := range []func(script){
+		reason(http.StatusInternalServerError, "VERSION_NOT_SUPPORTED"), reason(http.StatusBadGateway, "UNSUPPORTED_OPERATION"), reason(http.StatusNotFound, "TASK_NOT_FOUND"),
+		func(s script) { s.events(wrap(`{"kind":"heartbeat"}`), `{"error":{"code":-32004,"message":"no"}}`) },
+	} {
+		client, messages := scripted(t, true, answer, nil)
+		if p := client.Send(t.Context(), Message{Text: "hi"}).Wait(); p.Err == nil || messages.Load() != 1 {
+			t.Errorf("case %d was sent %d times: %v", i, messages.Load(), p.Err)
+		}
+	}
+}
+
+func TestASecretIsMaskedInTheAnswerAndCorruptsNothing(t *testing.T) {
+	const key = "20270102"
+	client, _ := scripted(t, true, func(s script) {
+		s.events(strings.ReplaceAll(result("working", ""), `"t"`, `"job-`+key+`"`), chunk("it is 2027", false), chunk("0102.", true))
+	}, func(s script) {
+		if strings.Contains(s.body, "job-"+key) {
+			s.reply(result("completed", `,"artifacts":[{"artifactId":"b","parts":[{"kind":"data","data":{"n":`+key+`,"order":"order-4711"}}]}]`))
+		}
+	})
+	client.Wire.SetHeaders(http.Header{"X-Api-Key": {key}, "X-Idempotency-Key": {"order-4711"}})
+	if p := client.Send(t.Context(), Message{Text: "hi"}).Wait(); p.State != Completed || fmt.Sprintf("%s %s", p.Text(), p.Data()) != `it is ••••••. [{"n":"••••••","order":"order-4711"}]` {
+		t.Errorf("got %s %q %s: %v", p.State, p.Text(), p.Data(), p.Err)
+	}
+}
+
+func TestASecondQuestionOnAnOpenStreamAndItsSecretAnswer(t *testing.T) {
+	client, _ := scripted(t, true, func(s script) {
+		s.events(wrap(`{"kind":"task","id":"t","contextId":"c","history":[` + s.body[strings.Index(s.body, `"message":`)+10:strings.LastIndex(s.body, `},"id"`)] +
+			`],"status":{"state":"input-required","message":{"messageId":"m","role":"agent","parts":[{"kind":"text","text":"And the year?"}]}}}`))
+		<-s.Context().Done()
+	}, nil)
+	m := Message{Text: "correcthorse", Data: []jsontext.Value{[]byte(`{"word":"batterystaple"}`)}}
+	m.After(Task{State: AuthRequired, ID: "t", Message: []content.Part{{Text: "The password?"}}})
+	if p := ends(t, client.Send(t.Context(), m), InputRequired); p.Text() != "And the year?" {
+		t.Errorf("got %q", p.Text())
+	}
+	for _, e := range client.Wire.Log.Entries() {
+		if shown := fmt.Sprint(string(e.Body), client.Wire.Curl(e), e.Script()); strings.Contains(shown, "horse") || strings.Contains(shown, "staple") {
+			t.Errorf("it shows %s", shown)
+		}
+	}
+}
+
+func TestTwoArtifactsOfTheFirstDialectWithOneIndex(t *testing.T) {
+	client, _ := scripted(t, true, func(s script) {
+		s.events(wrap(`{"id":"t","artifact":{"parts":[{"type":"text","text":"summary"}]}}`), wrap(`{"id":"t","artifact":{"parts":[{"type":"text","text":"de"}]}}`),
+			wrap(`{"id":"t","artifact":{"append":true,"parts":[{"type":"text","text":"tail"}]}}`))
+	}, func(s script) {
+		s.reply(wrap(`{"id":"t","status":{"state":"completed"},"artifacts":[{"parts":[{"type":"text","text":"summary"}]},{"parts":[{"type":"text","text":"details"}]}]}`))
+	})
+	client.Choose(Choice{Dialect: card.V01})
+	if p := client.Send(t.Context(), Message{Text: "hi"}).Wait(); p.Text() != "summary\ndetails" {
+		t.Errorf("got %q, %v", p.Text(), p.Err)
 	}
 }

@@ -12,11 +12,13 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	sdk "github.com/a2aproject/a2a-go/v2/a2a"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/kelpie-tui/kelpie/inspector/content"
 	"github.com/kelpie-tui/kelpie/inspector/wire"
 	"github.com/kelpie-tui/kelpie/internal/jsondoc"
 	"github.com/kelpie-tui/kelpie/internal/secret"
@@ -26,13 +28,15 @@ import (
 type Message struct {
 	Text     string
 	Data     []jsontext.Value // each a data part, with its exact digits
-	Files    []File
+	Files    []content.File
 	Metadata jsontext.Value // an object
 	Skill    string         // the id of the skill whose schemas apply; A2A has no way to send it
 
 	TaskID, ContextID string // to go on with a task or a conversation
 	NoWait            bool   // return as soon as the agent has taken the task
 	Credential        bool   // it answers auth-required, so it may be a secret of any shape
+
+	question string // that it answers, if that is known
 }
 
 // Empty reports whether there is nothing to send.
@@ -74,41 +78,60 @@ func (m *Message) Attach(names ...string) error {
 
 // After puts the message in the conversation of a task, and in the task itself if that is waiting.
 func (m *Message) After(task Task) {
-	if m.ContextID, m.Credential = task.ContextID, task.State == AuthRequired; task.State.Waiting() {
-		m.TaskID = task.ID
+	m.ContextID, m.Credential = task.ContextID, task.State == AuthRequired
+	if task.State.Waiting() {
+		m.TaskID, m.question = task.ID, task.Text()
 	}
 }
 
-func readFile(name string) (File, error) {
+// secrets returns what must not be shown of the message. Of a credential that is all of its text, its words that are no ordinary ones, and its data.
+func (m Message) secrets() []string {
+	if !m.Credential {
+		return secret.Within(append(slices.Clip(m.Data), m.Metadata)...)
+	}
+	all := []string{strings.TrimSpace(m.Text)}
+	for word := range strings.FieldsSeq(m.Text) {
+		if len(word) >= 20 || strings.ContainsAny(word, "0123456789") {
+			all = append(all, word)
+		}
+	}
+	for _, data := range m.Data {
+		if root, err := jsondoc.Parse(data); err == nil {
+			for node := range root.All() {
+				all = append(all, node.Text)
+			}
+		}
+	}
+	return all
+}
+
+func readFile(name string) (content.File, error) {
 	if u, err := url.Parse(name); err == nil && u.Host != "" && strings.Contains(name, "://") {
-		return File{Name: strings.Trim(path.Base(u.Path), "./"), MediaType: mediaType(u.Path, nil), URL: name}, nil
+		return content.File{Name: strings.Trim(path.Base(u.Path), "./"), MediaType: mediaType(u.Path, nil), URL: name}, nil
 	}
 	file, err := os.Open(name)
 	if err != nil {
-		return File{}, err
+		return content.File{}, err
 	}
 	defer file.Close()
-	content, err := io.ReadAll(io.LimitReader(file, wire.MaxReply+1))
+	read, err := io.ReadAll(io.LimitReader(file, wire.MaxReply+1))
 	if err != nil {
-		return File{}, err
-	} else if len(content) > wire.MaxReply {
-		return File{}, &wire.TooLarge{What: name, Limit: wire.MaxReply}
+		return content.File{}, err
+	} else if len(read) > wire.MaxReply {
+		return content.File{}, &wire.TooLarge{What: name, Limit: wire.MaxReply}
 	}
 	absolute, err := filepath.Abs(name)
-	return File{Name: filepath.Base(name), MediaType: mediaType(name, content), Bytes: content, Path: absolute}, err
+	return content.File{Name: filepath.Base(name), MediaType: mediaType(name, read), Bytes: read, Path: absolute}, err
 }
 
-func mediaType(name string, content []byte) string {
+func mediaType(name string, start []byte) string {
 	media := mime.TypeByExtension(path.Ext(name))
-	if media == "" && content != nil {
-		media = http.DetectContentType(content)
+	if media == "" && start != nil {
+		media = http.DetectContentType(start)
 	}
 	media, _, _ = strings.Cut(media, ";")
 	return media
 }
-
-// Source returns what Attach takes to read the file again.
-func (f File) Source() string { return f.URL + f.Path }
 
 // decoded returns JSON as the SDK takes it: maps, with numbers that keep their digits.
 func decoded[T any](value jsontext.Value) (out T, err error) {
@@ -152,10 +175,13 @@ func (m Message) request() (*sdk.SendMessageRequest, error) {
 
 // Script returns the command that sends the message.
 func (m Message) Script() wire.Script {
-	var args []string
+	if m.Credential {
+		m = Message{Text: secret.Masked, TaskID: m.TaskID, ContextID: m.ContextID}
+	}
+	script := wire.Script{Command: []string{"send"}}
 	flag := func(name, value string) {
 		if value != "" {
-			args = append(args, name, value)
+			script.Flags = append(script.Flags, name, value)
 		}
 	}
 	for _, data := range m.Data {
@@ -169,15 +195,10 @@ func (m Message) Script() wire.Script {
 	flag("--task", m.TaskID)
 	flag("--context-id", m.ContextID)
 	if m.NoWait {
-		args = append(args, "--no-wait")
+		script.Flags = append(script.Flags, "--no-wait")
 	}
-	if m.Credential {
-		m.Text = secret.Masked
+	if m.Text != "" {
+		script.Operands = []string{m.Text}
 	}
-	if strings.HasPrefix(m.Text, "-") {
-		flag("--text", m.Text)
-	} else if m.Text != "" {
-		args = append([]string{m.Text}, args...)
-	}
-	return wire.Script{Command: []string{"send"}, Arguments: args}
+	return script
 }

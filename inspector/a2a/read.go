@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"net/http"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -16,29 +15,31 @@ import (
 	jsonv1 "github.com/go-json-experiment/json/v1"
 
 	"github.com/kelpie-tui/kelpie/card"
+	"github.com/kelpie-tui/kelpie/inspector/content"
 	"github.com/kelpie-tui/kelpie/inspector/wire"
+	"github.com/kelpie-tui/kelpie/internal/jsondoc"
 	"github.com/kelpie-tui/kelpie/internal/words"
 )
 
 const maxFlags = 10
 
 // tolerant reads on past a field of the wrong type, and reports the first.
-var tolerant = json.JoinOptions(wire.Lenient, jsonv1.ReportErrorsWithLegacySemantics(true))
+var tolerant = json.JoinOptions(jsondoc.Lenient, jsonv1.ReportErrorsWithLegacySemantics(true))
 
 // Event is one reply or one event of a stream, whatever its dialect.
 type Event struct {
-	Kind      EventKind  `json:"event"`
-	TaskID    string     `json:"taskId,omitempty"`
-	ContextID string     `json:"contextId,omitempty"`
-	State     State      `json:"state,omitempty"`
-	Dated     time.Time  `json:"timestamp,omitzero"`
-	Message   []Part     `json:"message,omitempty"`
-	Artifacts []Artifact `json:"artifacts,omitempty"`
-	Append    bool       `json:"append,omitzero"`
-	LastChunk bool       `json:"lastChunk,omitzero"`
+	Kind      EventKind      `json:"event"`
+	TaskID    string         `json:"taskId,omitempty"`
+	ContextID string         `json:"contextId,omitempty"`
+	State     State          `json:"state,omitempty"`
+	Dated     time.Time      `json:"timestamp,omitzero"`
+	Message   []content.Part `json:"message,omitempty"`
+	Artifacts []Artifact     `json:"artifacts,omitempty"`
+	Append    bool           `json:"append,omitzero"`
+	LastChunk bool           `json:"lastChunk,omitzero"`
 
 	asked  string
-	answer []Part // the agent's last message in a task's history
+	answer []content.Part // the agent's last message in a task's history
 }
 
 // EventKind is what an Event carries.
@@ -57,10 +58,11 @@ const (
 type reader struct {
 	Route
 	entry *wire.Entry
+	quiet bool
 }
 
 func (r *reader) flag(format string, args ...any) {
-	if text := fmt.Sprintf(format, args...); !r.Loose && len(r.entry.Flags) < maxFlags && !slices.Contains(r.entry.Flags, text) {
+	if text := fmt.Sprintf(format, args...); !r.Loose && !r.quiet && len(r.entry.Flags) < maxFlags && !slices.Contains(r.entry.Flags, text) {
 		r.entry.Flags = append(r.entry.Flags, text)
 	}
 }
@@ -70,9 +72,9 @@ func (r *reader) proto() bool { return r.Dialect == card.V10 || r.Binding != car
 
 // payload returns the message without its envelope, or the error that it carries.
 func (r *reader) payload() (jsontext.Value, error) {
-	e, body := r.entry, r.entry.Message()
+	e, body := r.entry, r.entry.Exact()
 	var outer envelope
-	if err := json.Unmarshal(body, &outer, wire.Lenient); err != nil {
+	if err := json.Unmarshal(body, &outer, jsondoc.Lenient); err != nil {
 		if _, isJSON := errors.AsType[*json.SemanticError](err); isJSON {
 			return nil, fmt.Errorf("its reply is JSON, but not A2A: %s", e.Excerpt())
 		} else if e.Unfinished() {
@@ -114,7 +116,7 @@ func (r *reader) payload() (jsontext.Value, error) {
 
 func (r *reader) failure(outer envelope) error {
 	var refusal wire.RPCError
-	if json.Unmarshal(outer.Error, &refusal, wire.Lenient) == nil && refusal.Code < 0 {
+	if json.Unmarshal(r.entry.Secrets().MaskJSON(outer.Error), &refusal, jsondoc.Lenient) == nil && refusal.Code < 0 {
 		return &refusal
 	} else if r.Binding == card.JSONRPC {
 		r.flag("error is not an object with a JSON-RPC code and a message")
@@ -183,9 +185,10 @@ func (r *reader) read(o *object, isUpdate bool) Event {
 	case o.Artifact != nil:
 		e.Kind, e.Artifacts = ArtifactUpdate, []Artifact{r.artifact(o.Artifact)}
 		e.Append, e.LastChunk = o.Append || o.Artifact.Append, o.LastChunk || o.Artifact.LastChunk
-	case o.Status != nil && o.Artifacts == nil && (isUpdate || o.Kind == string(StatusUpdate) || o.Kind == "" && (o.TaskID != "" || o.Final != nil || r.Dialect == card.V01 && r.entry.Kind == wire.Event)):
+	case o.Status != nil && o.Artifacts == nil && (isUpdate || r.isStatusUpdate(o)):
 		e.Kind = StatusUpdate
-		if r.status(&e, o.Status); !r.proto() && e.State.Ended() && (o.Final == nil || !*o.Final) {
+		r.status(&e, o.Status)
+		if !r.proto() && e.State.Ended() && (o.Final == nil || !*o.Final) {
 			r.flag("the last status lacks final: true")
 		}
 	case o.Status != nil || o.Artifacts != nil || o.Kind == string(WholeTask):
@@ -206,31 +209,24 @@ func (r *reader) read(o *object, isUpdate bool) Event {
 	return e
 }
 
+// isStatusUpdate tells one from a task, which also has a status.
+func (r *reader) isStatusUpdate(o *object) bool {
+	if o.Kind != "" {
+		return o.Kind == string(StatusUpdate)
+	}
+	return o.TaskID != "" || o.Final != nil || r.Dialect == card.V01 && r.entry.Kind == wire.Event
+}
+
 func (r *reader) task(e *Event, o *object) {
 	r.status(e, cmp.Or(o.Status, new(status)))
-	var joiners []*joiner
-	byID := map[string]*joiner{}
+	stored := folder{secrets: r.entry.Secrets()}
 	for _, from := range slices.DeleteFunc(o.Artifacts, func(a *artifact) bool { return a == nil }) {
 		next := r.artifact(from)
-		// 0.1 keeps each chunk as an artifact of its own, and often leaves every index at 0.
-		j, seen := byID[next.ID]
-		if !seen || !from.Append {
-			j = &joiner{id: next.ID, name: next.Name}
-			if byID[next.ID] = j; seen || next.ID == "" {
-				j.id += "#" + strconv.Itoa(len(joiners))
-			}
-			joiners = append(joiners, j)
-		}
-		chunked := wereChunks(next.Parts)
-		for i := range next.Parts {
-			j.add(next.Parts[i:i+1], i == 0 || chunked && next.Parts[i].IsText())
-		}
+		stored.artifactFor(next, from.Append, true).add(next.Parts, from.Append, wereChunks(next.Parts), stored.secrets)
 	}
-	for _, j := range joiners {
-		e.Artifacts = append(e.Artifacts, j.artifact())
-	}
+	e.Artifacts = stored.snapshot().Artifacts
 	history := slices.DeleteFunc(o.History, func(m *object) bool { return m == nil })
-	quiet := &reader{r.Route, new(wire.Entry)} // the user's own messages are not the agent's fault
+	quiet := &reader{r.Route, r.entry, true} // the user's own messages are not the agent's fault
 	for i, message := range history {
 		if fromAgent := strings.HasSuffix(strings.ToLower(message.Role), "agent"); !fromAgent && e.asked == "" {
 			e.asked = textOf(quiet.message(message))

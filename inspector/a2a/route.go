@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"net/http"
 	"net/url"
+	"path"
 	"slices"
 	"strconv"
 	"strings"
@@ -122,12 +123,12 @@ func offered(client *wire.Client, served *Served) (routes []Route) {
 
 // servedPath decides between the path that the user gave and the one on the card.
 func servedPath(given *url.URL, served *Served, way card.Interface) *url.URL {
-	prefix, path := base(given), way.Path()
-	if path.Path == "" {
+	prefix, relative := base(given), way.Path()
+	if relative.Path == "" {
 		return prefix
 	}
-	named := served.URL.ResolveReference(path)
-	if own := strings.TrimSuffix(prefix.Path, "/"); strings.HasPrefix(named.Path+"/", own+"/") || served.URL.Path == given.Path && given == prefix {
+	named := served.URL.ResolveReference(relative)
+	if own := strings.TrimSuffix(prefix.Path, "/"); strings.HasPrefix(path.Clean(named.Path)+"/", own+"/") || served.URL.Path == given.Path && given == prefix {
 		return named // it lies below the user's prefix, or the user named only the card
 	}
 	return prefix // behind a gateway, the card's path is the agent's own
@@ -191,28 +192,36 @@ const (
 	codeMethodNotFound = -32601
 )
 
-// notUnderstood reports whether the agent said that it does not know this request, and so ran nothing.
-func notUnderstood(err error) bool {
+// declined is a way in which an agent says that it has run nothing. After any other error the call may have run.
+type declined int
+
+const (
+	mayHaveRun declined = iota
+	unknownCall
+	unofferedCall // it knows the call, as for a stream, but does not offer it
+)
+
+func declinedBy(err error) declined {
+	var reason string
 	if refusal, ok := errors.AsType[*wire.RPCError](err); ok {
-		return refusal.Code == codeInvalidRequest || refusal.Code == codeMethodNotFound || refusal.Code == codeVersion
+		return map[int]declined{codeInvalidRequest: unknownCall, codeMethodNotFound: unknownCall, codeVersion: unknownCall, codeUnsupported: unofferedCall}[refusal.Code]
 	} else if refusal, ok := errors.AsType[*wire.GRPCError](err); ok {
-		return refusal.Code == codes.Unimplemented
+		if reason = refusal.Reason; reason == "" && refusal.Code == codes.Unimplemented {
+			return unknownCall
+		} else if refusal.Code != codes.Unimplemented && refusal.Code != codes.FailedPrecondition {
+			return mayHaveRun
+		}
 	} else if refusal, ok := errors.AsType[*wire.HTTPError](err); ok {
 		status := refusal.Response.Status
-		return refusal.Names("VERSION_NOT_SUPPORTED") || status == http.StatusMethodNotAllowed ||
-			status == http.StatusNotFound && !refusal.Names("TASK_NOT_FOUND")
+		if reason = refusal.Reason(); reason == "" && (status == http.StatusNotFound || status == http.StatusMethodNotAllowed) {
+			return unknownCall
+		} else if status/100 != 4 && status != http.StatusNotImplemented {
+			return mayHaveRun
+		}
+	} else if errors.Is(err, wire.ErrWithheld) || errors.Is(err, errNoSuchCall) {
+		return unknownCall
 	}
-	return errors.Is(err, wire.ErrWithheld) || errors.Is(err, errNoSuchCall)
+	return map[string]declined{"VERSION_NOT_SUPPORTED": unknownCall, "METHOD_NOT_FOUND": unknownCall, "UNSUPPORTED_OPERATION": unofferedCall}[reason]
 }
 
-// unsupported reports whether the agent knows the request but does not offer it, as for a stream.
-func unsupported(err error) bool {
-	if refusal, ok := errors.AsType[*wire.RPCError](err); ok && refusal.Code == codeUnsupported {
-		return true
-	} else if refusal, ok := errors.AsType[*wire.GRPCError](err); ok && refusal.Code == codes.FailedPrecondition {
-		return true
-	} else if refusal, ok := errors.AsType[*wire.HTTPError](err); ok {
-		return refusal.Response.Status == http.StatusNotImplemented || refusal.Names("UNSUPPORTED_OPERATION") || notUnderstood(err)
-	}
-	return notUnderstood(err)
-}
+func notUnderstood(err error) bool { return declinedBy(err) == unknownCall }

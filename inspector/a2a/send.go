@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"iter"
-	"strings"
 	"time"
 
 	sdk "github.com/a2aproject/a2a-go/v2/a2a"
@@ -25,11 +24,7 @@ func (c *Client) Send(ctx context.Context, m Message) *Turn {
 		if c.Wire.ReadOnly {
 			return wire.ErrReadOnly
 		}
-		for word := range strings.FieldsSeq(m.Text) {
-			if m.Credential && (len(word) >= 20 || strings.ContainsAny(word, "0123456789")) { // and so not a word that the reply may need
-				c.Wire.Log.Hide(word)
-			}
-		}
+		c.Wire.Log.Hide(m.secrets()...)
 		t.warn(c.Check(m)...)
 		x, err := t.deliver(ctx)
 		if err == nil && t.State().Underway() && !x.streamed && !m.NoWait {
@@ -66,7 +61,7 @@ func (t *Turn) deliver(ctx context.Context) (x *exchange, err error) {
 			ask(func(ctx context.Context, client *a2aclient.Client) error {
 				return drain(client.SendStreamingMessage(ctx, request))
 			})
-			streams = t.route != nil || !unsupported(err)
+			streams = t.heard || declinedBy(err) == mayHaveRun
 		}
 		if !streams || t.Message.NoWait {
 			ask(func(ctx context.Context, client *a2aclient.Client) error {
@@ -74,7 +69,7 @@ func (t *Turn) deliver(ctx context.Context) (x *exchange, err error) {
 				return err
 			})
 		}
-		if t.route == nil {
+		if !t.heard {
 			return err
 		}
 		c.understood(route, streams)
@@ -125,7 +120,8 @@ func (c *Client) Resend(ctx context.Context, draft *wire.Draft) *Turn {
 		err := x.follow(ctx, route, func(ctx context.Context) error {
 			return reading(route, call, x.read, func() error { return c.Wire.Resend(ctx, call, draft) })
 		})
-		if t.route = nil; x.streamed {
+		t.route = nil // a task is fetched by the client's own routes
+		if x.streamed {
 			return t.afterStream(ctx, err)
 		}
 		return err

@@ -3,7 +3,6 @@ package a2a
 import (
 	"bytes"
 	"fmt"
-	"mime"
 	"slices"
 	"strings"
 	"time"
@@ -12,8 +11,8 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/kelpie-tui/kelpie/card"
-	"github.com/kelpie-tui/kelpie/inspector/wire"
-	"github.com/kelpie-tui/kelpie/internal/userfile"
+	"github.com/kelpie-tui/kelpie/inspector/content"
+	"github.com/kelpie-tui/kelpie/internal/jsondoc"
 )
 
 // State is a task's state in the spelling of A2A 0.3, or one of the two that kelpie adds.
@@ -65,7 +64,7 @@ type Task struct {
 	Binding   string
 	Asked     string // the first message in its history, where the agent gives that
 	Timeline  []Moment
-	Message   []Part // what the agent said with its latest state, or the bare reply
+	Message   []content.Part // what the agent said with its latest state, or the bare reply
 	Artifacts []Artifact
 
 	Events     int
@@ -84,42 +83,13 @@ type Moment struct {
 
 // Artifact is one output of a task, with its chunks joined.
 type Artifact struct {
-	ID    string `json:"artifactId"`
-	Name  string `json:"name"`
-	Parts []Part `json:"parts"`
+	ID    string         `json:"artifactId"`
+	Name  string         `json:"name"`
+	Parts []content.Part `json:"parts"`
 }
-
-// Part is text, data or a file.
-type Part struct {
-	Text string         `json:"text,omitempty"`
-	Data jsontext.Value `json:"data,omitzero"` // with its exact digits
-	File *File          `json:"file,omitzero"`
-}
-
-// File is a file in a message. A URL is never fetched.
-type File struct {
-	Name      string `json:"name,omitempty"`
-	MediaType string `json:"mediaType,omitempty"`
-	URL       string `json:"url,omitempty"`
-	Bytes     []byte `json:"bytes,omitempty"`
-	Path      string `json:"-"` // where it was read from, if it is the user's
-}
-
-// Save writes the file in a folder, under a safe name that no other file has, and returns its path.
-func (f File) Save(dir string) (string, error) {
-	name := f.Name
-	if extensions, _ := mime.ExtensionsByType(f.MediaType); name == "" && len(extensions) > 0 {
-		_, kind, _ := strings.Cut(f.MediaType, "/")
-		name = "file" + extensions[max(slices.IndexFunc(extensions, func(e string) bool { return e == "."+kind || e == ".txt" }), 0)]
-	}
-	return userfile.Create(dir, name, f.Bytes)
-}
-
-// IsText reports whether the part is neither data nor a file.
-func (p Part) IsText() bool { return p.Data == nil && p.File == nil }
 
 // Parts returns the whole reply: the status message, then the artifacts.
-func (t Task) Parts() []Part {
+func (t Task) Parts() []content.Part {
 	parts := slices.Clone(t.Message)
 	for _, artifact := range t.Artifacts {
 		parts = append(parts, artifact.Parts...)
@@ -130,7 +100,7 @@ func (t Task) Parts() []Part {
 // Text returns the text parts of the reply, each on its own line.
 func (t Task) Text() string { return textOf(t.Parts()) }
 
-func textOf(parts []Part) string {
+func textOf(parts []content.Part) string {
 	var texts []string
 	for _, part := range parts {
 		if part.IsText() {
@@ -178,7 +148,7 @@ func (t Task) Refusal() *Refusal {
 			Reason  jsontext.Value `json:"refusal_reason"`
 			Code    jsontext.Value `json:"refusal_code"`
 		}
-		if bytes.Contains(data, []byte(`"refused"`)) && json.Unmarshal(data, &said, wire.Lenient) == nil && said.Refused {
+		if bytes.Contains(data, []byte(`"refused"`)) && json.Unmarshal(data, &said, jsondoc.Lenient) == nil && said.Refused {
 			return &Refusal{true, scalar(said.Reason), scalar(said.Code)}
 		}
 	}

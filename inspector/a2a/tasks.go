@@ -145,7 +145,7 @@ func (c *Client) List(ctx context.Context, contextID string) (tasks []Task, err 
 		}
 		return errors.New("the agent's pages go round in a loop")
 	})
-	if unsupported(err) {
+	if declinedBy(err) != mayHaveRun {
 		err = fmt.Errorf("%w: %w", ErrNoList, err)
 	}
 	return tasks, err

@@ -9,11 +9,9 @@ import (
 	"sync"
 	"time"
 
+	"github.com/kelpie-tui/kelpie/inspector/content"
 	"github.com/kelpie-tui/kelpie/inspector/wire"
 )
-
-// How long a stream may stay open after its task has come to rest. Reading to its end shows late artifacts, and keeps the connection for the next call.
-const graceWaiting, graceEnded = 100 * time.Millisecond, time.Second
 
 // Action is what the user asked for.
 type Action string
@@ -40,6 +38,7 @@ type Turn struct {
 	stop   context.CancelFunc
 	done   chan struct{}
 	route  *Route // the last that brought an answer
+	heard  bool   // the agent has sent something that is no refusal, so it may be at work
 
 	mu sync.Mutex
 	folder
@@ -84,6 +83,13 @@ func (t *Turn) Progress() Progress {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	p := Progress{Task: t.snapshot(), Open: t.ended.IsZero(), Took: cmp.Or(t.ended, time.Now()).Sub(t.Started), Err: t.err}
+	if secrets := t.client.Wire.Log.Secrets(); p.Running() && len(secrets) > 0 {
+		for i, artifact := range p.Artifacts {
+			if last := len(artifact.Parts) - 1; last >= 0 && artifact.Parts[last].IsText() {
+				p.Artifacts[i].Parts = slices.Concat(artifact.Parts[:last], []content.Part{{Text: secrets.Settled(artifact.Parts[last].Text)}})
+			}
+		}
+	}
 	if !p.State.Underway() {
 		p.Took = p.Timeline[len(p.Timeline)-1].Seen.Sub(t.Started)
 	}
@@ -117,113 +123,22 @@ func (t *Turn) warn(warnings ...string) {
 func (t *Turn) finish(err error) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
-	if t.err, t.ended = err, time.Now(); err != nil && t.task.Events > 0 {
+	if err == nil && t.task.State == "" {
+		err = errors.New("its reply gives the task no state")
+	}
+	t.err, t.ended = err, time.Now()
+	if err != nil && t.task.Events > 0 {
 		t.enter(Moment{State: Interrupted, Seen: t.ended})
 	}
 }
 
 func (t *Turn) newCall() *wire.Call {
-	script := wire.Script{Command: []string{"task", string(t.Action)}, Arguments: []string{t.Message.TaskID}}
+	script := wire.Script{Command: []string{"task", string(t.Action)}, Operands: []string{t.Message.TaskID}}
 	switch t.Action {
 	case Send:
 		script = t.Message.Script()
 	case Resend:
 		script = wire.Script{}
 	}
-	return &wire.Call{Trace: t.Trace, Script: script}
-}
-
-// errAtRest ends a stream that has nothing more to say.
-var errAtRest = errors.New("the task has come to rest")
-
-// exchange is one request of a turn, and the events that it brings.
-type exchange struct {
-	*Turn
-	wrapped  bool  // as 1.0 wraps the reply to a send and every event, but not a task that was asked for
-	given    Event // the ids that kelpie chose, in 0.1
-	midway   bool  // it joined a task under way, and has not been told what came before
-	events   int
-	streamed bool
-	atRest   bool
-	stale    *Event
-	hangUp   *time.Timer
-}
-
-// ask makes one request by a route, and folds what comes back into the task.
-func (x *exchange) ask(ctx context.Context, route Route, do request) error {
-	return x.follow(ctx, route, func(ctx context.Context) error { return x.client.call(ctx, route, x.newCall(), do, x.read) })
-}
-
-func (x *exchange) follow(ctx context.Context, route Route, do func(context.Context) error) error {
-	ctx, stop := context.WithCancelCause(ctx)
-	defer stop(nil)
-	x.hangUp = time.AfterFunc(time.Hour, func() { stop(errAtRest) })
-	x.hangUp.Stop()
-	defer x.hangUp.Stop()
-
-	err := do(ctx)
-	if x.stale != nil && err == nil {
-		err = x.take(*x.stale, &reader{route, new(wire.Entry)})
-	}
-	if _, large := errors.AsType[*wire.TooLarge](err); x.atRest && !large {
-		return nil // however the stream ended, the answer is whole
-	}
-	return err
-}
-
-func (x *exchange) read(r *reader) error {
-	event, err := r.event(x.wrapped)
-	x.streamed = r.entry.Kind == wire.Event
-	if err == nil && event.Kind != "" {
-		event.TaskID, event.ContextID = cmp.Or(event.TaskID, x.given.TaskID), cmp.Or(event.ContextID, x.given.ContextID)
-		if x.route = new(r.Route); x.client.OnEvent != nil {
-			x.client.OnEvent(event)
-		}
-		// A stream that goes on with a task may open with that task as it stood, still waiting.
-		if x.Action == Send && x.Message.TaskID != "" && x.streamed && x.events == 0 && event.Kind == WholeTask && event.State.Waiting() {
-			x.stale = new(event)
-			event.State, event.Message, event.answer = Submitted, nil, nil
-		} else if event.Kind != ArtifactUpdate {
-			x.stale = nil
-		}
-		x.events, x.midway = x.events+1, x.midway && event.Kind != WholeTask
-		err = x.take(event, r)
-	}
-	x.mu.Lock()
-	defer x.mu.Unlock()
-	for _, flag := range r.entry.Flags {
-		if len(x.task.Flags) < maxFlags && !slices.Contains(x.task.Flags, flag) {
-			x.task.Flags = append(x.task.Flags, flag)
-		}
-	}
-	return err
-}
-
-func (x *exchange) take(event Event, r *reader) error {
-	x.mu.Lock()
-	defer x.mu.Unlock()
-	task := &x.task
-	if x.atRest && task.State.Ended() {
-		r.flag("it comes after the end of the answer")
-	}
-	if task.Events++; task.Events == 1 {
-		task.FirstEvent, task.Dialect, task.Binding = time.Since(x.Started), r.Dialect, r.Binding
-	}
-	if x.lost && event.State.Underway() {
-		event.State = Interrupted
-	}
-	flag := r.flag
-	if x.midway {
-		flag = func(string, ...any) {} // what it missed is not the agent's fault
-	}
-	err := x.fold(event, flag)
-	switch x.atRest = !task.State.Underway() && task.State != Unknown; {
-	case !x.atRest || x.client.Listen && task.State.Waiting():
-		x.hangUp.Stop()
-	case task.State.Waiting():
-		x.hangUp.Reset(graceWaiting)
-	default:
-		x.hangUp.Reset(graceEnded)
-	}
-	return err
+	return &wire.Call{Trace: t.Trace, Script: script, Secret: t.Message.Credential}
 }

@@ -84,7 +84,7 @@ func TestTheFirstFormatStillOpensBesideADamagedFile(t *testing.T) {
 func TestTasksJoinTheHistoryAndTheList(t *testing.T) {
 	at := func(second int64) time.Time { return time.Unix(second, 0) }
 	sent := func(id, text string, moments ...Moment) Record {
-		return Record{Action: a2a.Send, TaskID: id, Request: Request{Text: text}, Timeline: moments}
+		return Record{Action: "send", TaskID: id, Request: Request{Text: text}, Timeline: moments}
 	}
 	listed := func(id string, state a2a.State, second int64) a2a.Task {
 		return a2a.Task{ID: id, Timeline: []a2a.Moment{{State: state, Seen: at(99), Dated: at(second)}}}

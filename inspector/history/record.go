@@ -13,7 +13,8 @@ import (
 
 	"github.com/kelpie-tui/kelpie/card"
 	"github.com/kelpie-tui/kelpie/inspector/a2a"
-	"github.com/kelpie-tui/kelpie/internal/jsondoc"
+	"github.com/kelpie-tui/kelpie/inspector/mcp"
+	"github.com/kelpie-tui/kelpie/inspector/wire"
 	"github.com/kelpie-tui/kelpie/internal/secret"
 	"github.com/kelpie-tui/kelpie/internal/words"
 )
@@ -26,12 +27,13 @@ const maxRequest, maxReply, maxMoments = 256 << 10, 16 << 10, 100
 
 // Record is one past call, with its secrets masked.
 type Record struct {
-	Version int        `json:"version"`
-	At      time.Time  `json:"at"`
-	Action  a2a.Action `json:"action"`
-	Request Request    `json:"request"`
+	Version int       `json:"version"`
+	At      time.Time `json:"at"`
+	Action  string    `json:"action"` // the command: send, call, read, prompt, or one of those on a task
+	Request Request   `json:"request"`
 
-	State        a2a.State        `json:"state"` // as last seen; "" if no answer came
+	State        a2a.State        `json:"state"`             // of a task, as last seen; "" if no answer came
+	Outcome      mcp.Outcome      `json:"outcome,omitempty"` // in its place, for MCP
 	TaskID       string           `json:"taskId"`
 	ContextID    string           `json:"contextId"`
 	Dialect      card.Dialect     `json:"dialect"`
@@ -49,6 +51,9 @@ type Record struct {
 
 // Request is what was sent.
 type Request struct {
+	Kind      mcp.Kind         `json:"kind,omitempty"` // for MCP, with the arguments as its one Data
+	Name      string           `json:"name,omitempty"`
+	Answers   []mcp.Answer     `json:"answers,omitempty"`
 	Text      string           `json:"text,omitempty"`
 	Data      []jsontext.Value `json:"data,omitempty"`
 	Files     []string         `json:"files,omitempty"` // paths and URLs
@@ -79,71 +84,16 @@ func Moments(action a2a.Action, task a2a.Task) []Moment {
 	return moments[max(len(moments)-maxMoments, 0):]
 }
 
-// keeper scrubs what it is given, until its room is used up.
-type keeper struct {
-	room    int
-	mask    func(string) string
-	clipped bool
-}
+// Arguments returns those of an MCP request.
+func (r Request) Arguments() jsontext.Value { return slices.Concat(r.Data...) }
 
-func (k *keeper) text(text string) string {
-	text = k.mask(text[:min(len(text), k.room+4096)]) // with enough beyond the cut to know a secret that lies across it
-	if text = secret.Scrub(text); len(text) > k.room {
-		text, k.clipped = strings.ToValidUTF8(text[:k.room], ""), true
+// Script returns the command that makes the request again.
+func (r Request) Script() (wire.Script, error) {
+	if r.Kind != "" && !r.Clipped {
+		return mcp.Script(r.Kind, r.Name, r.Arguments()), nil
 	}
-	k.room -= len(text)
-	return text
-}
-
-func (k *keeper) data(values ...jsontext.Value) (kept []jsontext.Value) {
-	for _, value := range values {
-		if len(value) > k.room {
-			k.clipped = true
-		} else if node, err := jsondoc.Parse([]byte(k.mask(string(value)))); err == nil {
-			secret.ScrubJSON(node)
-			kept, k.room = append(kept, node.JSON()), k.room-len(value)
-		}
-	}
-	return kept
-}
-
-// Of returns the record of a turn as it stands.
-func Of(client *a2a.Client, turn *a2a.Turn) Record {
-	m, p, log := turn.Message, turn.Progress(), client.Wire.Log
-	sent, got := keeper{room: maxRequest, mask: log.Mask}, keeper{room: maxReply, mask: log.Mask}
-	request := Request{
-		Text: sent.text(m.Text), Data: sent.data(m.Data...), Skill: m.Skill, TaskID: m.TaskID, ContextID: m.ContextID,
-		Headers: log.MaskHeader(turn.Headers), Dialect: turn.Choice.Dialect, Binding: turn.Choice.Binding,
-	}
-	if metadata := sent.data(m.Metadata); len(metadata) > 0 {
-		request.Metadata = metadata[0]
-	}
-	for _, file := range m.Files {
-		request.Files = append(request.Files, sent.text(file.Source()))
-	}
-	if request.Clipped = sent.clipped; m.Credential {
-		request.Text, request.Data = secret.Masked, nil
-	}
-	r := Record{
-		Version: version, At: turn.Started, Action: turn.Action, Request: request,
-		State: p.State, TaskID: p.ID, ContextID: p.ContextID, Dialect: p.Dialect, Binding: p.Binding, TraceID: turn.Trace,
-		TookMs: p.Took.Milliseconds(), FirstEventMs: p.FirstEvent.Milliseconds(), Timeline: Moments(turn.Action, p.Task),
-	}
-	if p.Open {
-		r.State = cmp.Or(r.State, a2a.Submitted) // no answer yet is not no answer
-	}
-	if p.Err != nil {
-		r.Error = got.text(p.Err.Error())
-	}
-	r.Data = got.data(p.Data()...)
-	for _, part := range p.Parts() {
-		if part.File != nil && got.room > 0 {
-			r.Files = append(r.Files, got.text(part.File.String()))
-		}
-	}
-	r.Text = got.text(p.Text())
-	r.Clipped = got.clipped
-	return r
+	m, err := r.Message()
+	return m.Script(), err
 }
 
 // ErrClipped is why a large request cannot be sent again from the history, or saved.
@@ -167,7 +117,7 @@ func (r Request) Masked() bool {
 
 // Title returns the request on one line.
 func (r Request) Title() string {
-	parts := []string{r.Text}
+	parts := []string{r.Name, r.Text}
 	for _, data := range r.Data {
 		parts = append(parts, string(data))
 	}

@@ -3,7 +3,6 @@ package history
 
 import (
 	"cmp"
-	"crypto/rand"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -17,7 +16,7 @@ import (
 	"github.com/go-json-experiment/json"
 
 	"github.com/kelpie-tui/kelpie/inspector/a2a"
-	"github.com/kelpie-tui/kelpie/inspector/wire"
+	"github.com/kelpie-tui/kelpie/internal/jsondoc"
 	"github.com/kelpie-tui/kelpie/internal/userfile"
 )
 
@@ -35,29 +34,29 @@ func For(key string) Store {
 	return Store{filepath.Join(state, "kelpie", "history", fmt.Sprintf("%s-%x", userfile.Clean(strings.ReplaceAll(key, "/", "_")), hash[:6]))}
 }
 
-// Keep records a turn, and returns when it has ended. While it lasts it is recorded each second that its state
-// has changed, so that a task can be found again if kelpie is killed.
-func (s Store) Keep(client *a2a.Client, turn *a2a.Turn) error {
-	name := fmt.Sprintf("%s-%s.%s.json", turn.Started.UTC().Format("20060102T150405.000000"), rand.Text()[:6], turn.Action)
-	write := func() error {
-		text, err := json.Marshal(Of(client, turn), wire.Lenient, json.Deterministic(true))
-		if err == nil {
-			err = userfile.Replace(filepath.Join(s.Dir, name), text)
-		}
-		if err != nil {
-			return fmt.Errorf("the call is not in the history: %w", err)
-		}
-		return nil
+// Add keeps a record, in place of an earlier one of the same call.
+func (s Store) Add(r Record) error {
+	text, err := json.Marshal(r, jsondoc.Lenient, json.Deterministic(true))
+	if err == nil {
+		err = userfile.Replace(filepath.Join(s.Dir, fmt.Sprintf("%s-%d.%s.json", r.At.UTC().Format("20060102T150405.000000000"), os.Getpid(), r.Action)), text)
 	}
-	s.prune(turn.Action)
-	ticker := time.NewTicker(time.Second)
-	defer ticker.Stop()
-	for written := a2a.State("none"); ; {
+	if err != nil {
+		return fmt.Errorf("the call is not in the history: %w", err)
+	}
+	s.prune(r.Action)
+	return nil
+}
+
+// Keep records a turn, and returns when it has ended. While it lasts it is recorded whenever its state is seen
+// to have changed, so that a task can be found again if kelpie is killed.
+func (s Store) Keep(client *a2a.Client, turn *a2a.Turn) error {
+	written := a2a.State("none")
+	for wait := 100 * time.Millisecond; ; wait = time.Second {
 		select {
 		case <-turn.Done():
-			return write()
-		case <-ticker.C:
-			if state := turn.State(); state != written && write() == nil {
+			return s.Add(Of(client, turn))
+		case <-time.After(wait):
+			if state := turn.State(); state != written && s.Add(Of(client, turn)) == nil {
 				written = state
 			}
 		}
@@ -79,9 +78,9 @@ func (s Store) names(suffix string) ([]string, error) {
 	return names, err
 }
 
-func (s Store) prune(action a2a.Action) {
-	names, _ := s.names("." + string(action) + ".json") // the write that follows reports a folder that cannot be used
-	for _, name := range names[:max(len(names)-maxRecords+1, 0)] {
+func (s Store) prune(action string) {
+	names, _ := s.names("." + action + ".json") // it has just been written to
+	for _, name := range names[:max(len(names)-maxRecords, 0)] {
 		os.Remove(name)
 	}
 }
@@ -94,7 +93,7 @@ func (s Store) Records() ([]Record, error) {
 		var r Record
 		text, err := os.ReadFile(name)
 		if err == nil {
-			err = json.Unmarshal(text, &r, wire.Lenient)
+			err = json.Unmarshal(text, &r, jsondoc.Lenient)
 		}
 		switch {
 		case err == nil && r.Version == version:
@@ -111,9 +110,12 @@ func (s Store) Records() ([]Record, error) {
 // Clear forgets every call.
 func (s Store) Clear() error { return os.RemoveAll(s.Dir) }
 
-// Sent returns the records of messages, newest first.
+// IsRequest reports whether the record is of something that the user composed, and not of an action on a task.
+func (r Record) IsRequest() bool { return r.Action == string(a2a.Send) || r.Request.Kind != "" }
+
+// Sent returns the records of requests, newest first.
 func Sent(records []Record) []Record {
-	sent := slices.DeleteFunc(slices.Clone(records), func(r Record) bool { return r.Action != a2a.Send })
+	sent := slices.DeleteFunc(slices.Clone(records), func(r Record) bool { return !r.IsRequest() })
 	slices.Reverse(sent)
 	return sent
 }
@@ -122,7 +124,7 @@ func Sent(records []Record) []Record {
 func Conversation(records []Record, last Record) []Record {
 	var earlier []Record
 	for _, r := range records {
-		if r.Action == a2a.Send && r.At.Before(last.At) && (r.ContextID != "" && r.ContextID == last.Request.ContextID || r.TaskID != "" && r.TaskID == last.Request.TaskID) {
+		if r.IsRequest() && r.At.Before(last.At) && (r.ContextID != "" && r.ContextID == last.Request.ContextID || r.TaskID != "" && r.TaskID == last.Request.TaskID) {
 			earlier = append(earlier, r)
 		}
 	}

@@ -34,6 +34,18 @@ func (t *Task) add(moments []Moment) {
 	}
 }
 
+// FullID returns the id of the task or context that the console shows by its end, or else id itself.
+func FullID(records []Record, id string) string {
+	for _, r := range slices.Backward(records) {
+		for _, full := range []string{r.TaskID, r.ContextID} {
+			if full != "" && a2a.ShortID(full) == id {
+				return full
+			}
+		}
+	}
+	return id
+}
+
 // Tasks joins past calls, oldest first, with what the agent lists. The task that changed last comes first.
 func Tasks(records []Record, listed []a2a.Task) []*Task {
 	var tasks []*Task
@@ -50,7 +62,7 @@ func Tasks(records []Record, listed []a2a.Task) []*Task {
 			continue
 		}
 		task := find(r.TaskID, r.ContextID, r.Dialect)
-		if task.add(r.Timeline); r.Action == a2a.Send {
+		if task.add(r.Timeline); r.IsRequest() {
 			task.Asked, task.TraceID = cmp.Or(task.Asked, r.Request.Title()), r.TraceID
 		}
 		task.Text = cmp.Or(r.Text, task.Text)

@@ -2,9 +2,11 @@ package saved
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -13,11 +15,13 @@ import (
 
 	"github.com/kelpie-tui/kelpie/inspector/a2a"
 	"github.com/kelpie-tui/kelpie/inspector/history"
+	"github.com/kelpie-tui/kelpie/inspector/mcp"
 	"github.com/kelpie-tui/kelpie/inspector/wire"
 	"github.com/kelpie-tui/kelpie/internal/jsondoc"
 	"github.com/kelpie-tui/kelpie/internal/secret"
 	"github.com/kelpie-tui/kelpie/internal/textfile"
 	"github.com/kelpie-tui/kelpie/internal/userfile"
+	"github.com/kelpie-tui/kelpie/internal/words"
 )
 
 // DefaultPath is where requests are saved, and run from, unless the user names a file.
@@ -34,23 +38,31 @@ func CanAdd(path, name string) error {
 	return err
 }
 
-// Add appends a conversation to a file, which need not exist. Its last message gets the name, and each expects the state that it met.
-func Add(path, name, target string, conversation []history.Record) error {
+// Add appends a conversation to a file, which need not exist. Its last request gets the name, and each expects the
+// state that it met. A secret that was masked becomes a variable. Add returns a sentence on what it has saved.
+func Add(path, name, target string, conversation []history.Record) (string, error) {
 	text, err := textfile.ReadFile(path, maxSize)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
-		return err
+		return "", err
 	}
 	var requests []*Request
+	w := new(writer)
+	if w.dir, err = filepath.Abs(filepath.Dir(path)); err != nil {
+		return "", err
+	}
 	for i, record := range conversation {
-		r, err := fromRecord(record, filepath.Dir(path))
-		if err != nil {
-			return err
+		if record.Request.Clipped {
+			return "", history.ErrClipped
 		}
-		if r.Name, r.Target = name, target; i < len(conversation)-1 {
+		r := w.request(record)
+		r.Name = name
+		if i < len(conversation)-1 {
 			r.Name = fmt.Sprintf("%s, step %d", name, i+1)
 		}
-		if i > 0 {
-			r.ReplyTo, r.Target = requests[i-1].Name, ""
+		if i == 0 {
+			r.Target = w.text(target)
+		} else if r.ReplyTo = requests[i-1].Name; maps.EqualFunc(record.Request.Headers, conversation[i-1].Request.Headers, slices.Equal) {
+			r.Headers = nil
 		}
 		requests = append(requests, r)
 	}
@@ -61,43 +73,89 @@ func Add(path, name, target string, conversation []history.Record) error {
 		err = &wire.TooLarge{What: "the file", Limit: maxSize}
 	}
 	if err != nil {
-		return fmt.Errorf("%s is unchanged: %w", path, err)
+		return "", fmt.Errorf("%s is unchanged: %w", path, err)
 	}
-	return userfile.Replace(path, text)
+	said := fmt.Sprintf("Saved %q in %s, expecting %s.", name, path, requests[len(requests)-1].Expect.State)
+	if len(requests) > 1 {
+		said += " Before it stands the rest of its conversation."
+	}
+	if len(w.variables) > 0 {
+		said += " What looked like a secret is left to " + words.List(w.variables) + "."
+	}
+	return said, userfile.Replace(path, text)
 }
 
-func fromRecord(record history.Record, dir string) (*Request, error) {
+// writer turns records into requests.
+type writer struct {
+	dir       string
+	variables []string
+	secrets   int
+}
+
+func (w *writer) variable(name string) string {
+	if name = "${" + name + "}"; !slices.Contains(w.variables, name) {
+		w.variables = append(w.variables, name)
+	}
+	return name
+}
+
+func (w *writer) text(text string) string {
+	text = variable().ReplaceAllString(text, "$$$0")
+	for strings.Contains(text, secret.Masked) {
+		w.secrets++
+		text = strings.Replace(text, secret.Masked, w.variable(fmt.Sprint("SECRET_", w.secrets)), 1)
+	}
+	return text
+}
+
+func (w *writer) request(record history.Record) *Request {
 	sent := record.Request
-	if sent.Clipped {
-		return nil, history.ErrClipped
-	}
-	r := &Request{
-		Dialect: string(sent.Dialect), Binding: strings.ToLower(sent.Binding), Headers: map[string]string{},
-		Send: Send{Text: sent.Text, Skill: sent.Skill}, Expect: Expect{State: record.State},
-	}
-	if record.State.Underway() || record.State == a2a.Interrupted {
-		r.Expect.State = a2a.Completed
-	}
+	r := &Request{Dialect: string(sent.Dialect), Binding: strings.ToLower(sent.Binding), Headers: map[string]string{}}
 	for name, values := range sent.Headers {
-		variable := "${" + strings.ToUpper(strings.ReplaceAll(strings.Replace(name, "Authorization", "Token", 1), "-", "_")) + "}"
-		r.Headers[name] = strings.ReplaceAll(strings.Join(values, ", "), secret.Masked, variable)
+		if r.Headers[name] = strings.Join(values, ", "); strings.Contains(r.Headers[name], secret.Masked) {
+			r.Headers[name] = strings.ReplaceAll(r.Headers[name], secret.Masked, w.variable(strings.ToUpper(strings.NewReplacer("Authorization", "Token", "-", "_").Replace(name))))
+		}
 	}
+	if sent.Kind == "" {
+		r.Send, r.Expect.State = w.send(sent), string(record.State)
+		if record.State.Underway() || record.State == a2a.Interrupted {
+			r.Expect.State = string(a2a.Completed)
+		}
+		return r
+	}
+	use := &Use{Name: w.text(sent.Name), Arguments: mapStrings(sent.Arguments(), w.text)}
+	for _, answer := range sent.Answers {
+		use.Answers = append(use.Answers, cmp.Or(mapStrings([]byte(answer), w.text), &jsondoc.Node{Kind: jsondoc.String, Text: string(answer)}))
+	}
+	switch sent.Kind {
+	case mcp.Tools:
+		r.Call = use
+	case mcp.Prompts:
+		r.Prompt = use
+	default:
+		r.Read, use.URI, use.Name = use, use.Name, ""
+	}
+	if r.Expect.State = string(mcp.OK); slices.Contains(outcomes, record.Outcome) {
+		r.Expect.State = string(record.Outcome)
+	}
+	return r
+}
+
+func (w *writer) send(sent history.Request) Send {
+	send := Send{Text: w.text(sent.Text), Skill: sent.Skill, Metadata: mapStrings(sent.Metadata, w.text)}
 	for _, data := range sent.Data {
-		node, _ := jsondoc.Parse(data) // the history keeps only JSON
-		r.Send.DataParts = append(r.Send.DataParts, node)
+		send.DataParts = append(send.DataParts, mapStrings(data, w.text))
 	}
 	if len(sent.Data) == 1 {
-		r.Send.Data, r.Send.DataParts = r.Send.DataParts[0], nil
+		send.Data, send.DataParts = send.DataParts[0], nil
 	}
-	r.Send.Metadata, _ = jsondoc.Parse(sent.Metadata) // nil if there is none
-	dir, err := filepath.Abs(dir)
 	for _, file := range sent.Files {
-		if relative, err := filepath.Rel(dir, file); err == nil {
+		if relative, err := filepath.Rel(w.dir, file); err == nil {
 			file = filepath.ToSlash(relative)
 		}
-		r.Send.Files = append(r.Send.Files, file)
+		send.Files = append(send.Files, w.text(file))
 	}
-	return r, err
+	return send
 }
 
 // appended returns the file with more requests. It edits the YAML's own nodes, so that comments and order stay.

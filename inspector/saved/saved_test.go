@@ -1,7 +1,6 @@
 package saved
 
 import (
-	"errors"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -12,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/kelpie-tui/kelpie/inspector/a2a"
+	"github.com/kelpie-tui/kelpie/inspector/content"
 	"github.com/kelpie-tui/kelpie/inspector/history"
 	"github.com/kelpie-tui/kelpie/internal/fixture"
 )
@@ -23,8 +23,8 @@ func TestTheFirstFormatStillOpens(t *testing.T) {
 	}
 	t.Setenv("TOKEN", "tok-0123456789")
 	rating, reply := file.Requests[1], file.Requests[3]
-	m, err := rating.Message()
-	header, secrets, _ := rating.Header()
+	prepared, err := rating.Prepare()
+	m, header, secrets := prepared.Message, prepared.Header, prepared.Secrets
 	if err != nil || string(m.Data[0]) != `{"company":"Tagus Freight","country":"PT","amount":9007199254740993}` || string(m.Metadata) != `{"ticket":"007"}` || m.Skill != "rate_company" ||
 		header.Get("Authorization") != "Bearer tok-0123456789" || len(secrets) != 1 || rating.Expect.Within != 5*time.Second {
 		t.Errorf("got %+v, %v, %v", m, header, err)
@@ -57,7 +57,12 @@ func TestMistakesAreNamed(t *testing.T) {
 		"version: 2\nsteps: []":          "needs a newer kelpie",
 		"requests: {name: a}":            "expected a list",
 		"requests: [{send: {text: hi}}]": "request 1 has no name",
-		start + "  send: {text: hi}\n  expect: {data: null}\n# x": "",
+		start + "  send: {text: hi}\n  expect:\n    contains:":    "line 6: expect.contains is empty",
+		start + "  send: {text: hi}\n  headers: {X-Key: $KEY}":    "written ${KEY}",
+		start + "  send: {text: hi}\n  call: {name: t}":           "just one of",
+		start + "  call: {name: t}\n  expect: {state: completed}": "choose from ok",
+		start + "  call: {name: t, answers: [maybe]}":             "an answer is",
+		start + "  send: {data: {expect: {a: null}}}\n# x":        "",
 	} {
 		if _, err := parse([]byte(text), ""); (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %s", text, err, want)
@@ -66,7 +71,7 @@ func TestMistakesAreNamed(t *testing.T) {
 }
 
 func TestExpectations(t *testing.T) {
-	reply := a2a.Progress{Took: 2 * time.Second, Task: a2a.Task{State: a2a.Completed, Flags: []string{"a flag"}, Message: []a2a.Part{
+	reply := a2a.Progress{Took: 2 * time.Second, Task: a2a.Task{State: a2a.Completed, Flags: []string{"a flag"}, Message: []content.Part{
 		{Text: "Oslo is wet"}, {Data: []byte(`{"other":1}`)}, {Data: []byte(`{"id":9007199254740993,"high":14.0,"days":[{"a":1,"b":2}]}`)},
 	}}}
 	for expect, want := range map[string]string{
@@ -86,7 +91,7 @@ func TestExpectations(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if got := strings.Join(file.Requests[0].Expect.Unmet(reply), "; "); got != want {
+		if got := strings.Join(file.Requests[0].Expect.Unmet(FromAgent(reply)), "; "); got != want {
 			t.Errorf("%s: got %q, want %q", expect, got, want)
 		}
 	}
@@ -94,13 +99,18 @@ func TestExpectations(t *testing.T) {
 
 func TestAddKeepsWhatTheFileHas(t *testing.T) {
 	record := history.Record{State: a2a.Refused, Request: history.Request{
-		Text: "no: yes\n\ttabbed \x1b", Data: []jsontext.Value{[]byte(`{"z":1e400,"a":"007","n":[null,9007199254740993]}`)},
+		Text: "no: yes\n\ttabbed \x1b ${HOME} $${HOME} ••••••", Data: []jsontext.Value{[]byte(`{"z":1e400,"a":"007","n":[null,9007199254740993]}`)},
 		Headers: http.Header{"Authorization": {"Bearer ••••••"}, "X-Tenant": {"north"}},
 	}}
+	t.Setenv("TOKEN", "t")
+	t.Setenv("SECRET_2", "hunter2")
 	for _, before := range []string{"", "# mine\n", "# mine\nrequests: []\n", "# mine\r\nrequests:\r\n  - name: old # why\r\n    send: {text: hi}\r\n"} {
 		path := filepath.Join(t.TempDir(), "r.yaml")
-		if err := errors.Join(os.WriteFile(path, []byte(before), 0o644), Add(path, "new", "team1/a", []history.Record{record, record})); err != nil {
-			t.Fatalf("%q: %v", before, err)
+		if err := os.WriteFile(path, []byte(before), 0o644); err != nil {
+			t.Fatal(err)
+		}
+		if said, err := Add(path, "new", "team1/a", []history.Record{record, record}); err != nil || !strings.Contains(said, "${TOKEN}, ${SECRET_1} and ${SECRET_2}") {
+			t.Fatalf("%q: %s, %v", before, said, err)
 		}
 		text, _ := os.ReadFile(path)
 		file, err := Load(path)
@@ -108,12 +118,15 @@ func TestAddKeepsWhatTheFileHas(t *testing.T) {
 			t.Fatal(err)
 		}
 		last := file.Requests[len(file.Requests)-1]
-		m, _ := last.Message()
-		if m.Text != record.Request.Text || string(m.Data[0]) != string(record.Request.Data[0]) || last.Earlier == nil || last.Expect.State != a2a.Refused ||
+		prepared, err := last.Prepare()
+		if err != nil {
+			t.Fatal(err)
+		}
+		if m := prepared.Message; m.Text != strings.Replace(record.Request.Text, "••••••", "hunter2", 1) || string(m.Data[0]) != string(record.Request.Data[0]) || last.Earlier == nil || last.Expect.State != "refused" ||
 			last.Headers["Authorization"] != "Bearer ${TOKEN}" || strings.Count(string(text), "#") != strings.Count(before, "#") {
 			t.Errorf("after %q:\n%s", before, text)
 		}
-		err = Add(path, "new", "team1/a", []history.Record{record})
+		_, err = Add(path, "new", "team1/a", []history.Record{record})
 		if after, _ := os.ReadFile(path); err == nil || string(after) != string(text) {
 			t.Errorf("a name that is taken gives %v", err)
 		}

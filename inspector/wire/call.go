@@ -9,18 +9,20 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
 	"net"
 	"net/http"
+	"path"
 	"strings"
 	"sync"
 	"time"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
-)
 
-// Lenient reads JSON from a peer as the SDKs do.
-var Lenient = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
+	"github.com/kelpie-tui/kelpie/internal/jsondoc"
+	"github.com/kelpie-tui/kelpie/internal/secret"
+)
 
 // errTaken is what an SDK gets in place of a reply that went to Receive.
 var errTaken = errors.New("the reply was read from the wire")
@@ -30,6 +32,7 @@ type Call struct {
 	Limit  int    // on a reply's size, if lower than MaxReply
 	Trace  string // the trace that it is part of; "" starts one
 	Script Script
+	Secret bool // the request's whole body is one
 
 	// Receive, when set, takes each reply and event in place of the SDK, before it is logged. It may describe
 	// and flag the entry. Its error ends the call.
@@ -39,8 +42,8 @@ type Call struct {
 	last *exchange
 }
 
-// Script is the kelpie command that makes a call, with the target left out between its two halves.
-type Script struct{ Command, Arguments []string }
+// Script is the kelpie command that makes a call, without its target.
+type Script struct{ Command, Operands, Flags []string }
 
 type callKey struct{}
 
@@ -96,11 +99,10 @@ func (c *Client) begin(ctx context.Context, s *sent) *exchange {
 	if ctx.Value(verbatim{}) == nil {
 		s.header.Set("User-Agent", "kelpie")
 		s.header.Set("Traceparent", traceparent(cmp.Or(call.Trace, c.NewTrace())))
-		for name, values := range c.Headers() {
-			s.header[name] = values
-		}
+		maps.Copy(s.header, c.Routing)
+		maps.Copy(s.header, c.Headers())
 	}
-	s.trace, s.script = traceIn(s.header), call.Script
+	s.log, s.trace, s.script = c.Log, traceIn(s.header), call.Script
 	m := parse(s.body)
 	if m.Method == "" && m.Result == nil {
 		m.ID = nil // it is not JSON-RPC, and the id is a task's
@@ -108,16 +110,20 @@ func (c *Client) begin(ctx context.Context, s *sent) *exchange {
 	x := &exchange{client: c, call: call, id: m.ID, response: new(Entry)}
 	x.request = &Entry{Kind: Request, At: time.Now(), Start: s.method + " " + s.url.RequestURI(), Header: s.header, Body: s.body, sent: s}
 	c.Log.mask(x.request)
-	if x.request.Gist, _ = x.request.glance(); s.grpc {
-		x.request.Gist = s.url.Path[strings.LastIndexByte(s.url.Path, '/')+1:]
+	x.request.Gist, _ = x.request.glance()
+	if s.grpc {
+		x.request.Gist = path.Base(s.url.Path)
+	}
+	if call.Secret {
+		x.request.Body = []byte(secret.Masked)
 	}
 	s.entry, s.id = x.request, m.ID
 	c.Log.append(x.request)
 
-	// A notice that the SDK sends on the side, such as a cancellation, is not the call.
-	if m.Method == "" || m.ID != nil {
-		call.mu.Lock()
-		defer call.mu.Unlock()
+	// What an SDK sends on the side of a JSON-RPC request is not the call: a cancellation, an answer, or a GET that resumes its stream.
+	call.mu.Lock()
+	defer call.mu.Unlock()
+	if m.Method != "" && m.ID != nil || m.Method == "" && (call.last == nil || call.last.id == nil) {
 		call.last = x
 	}
 	return x
@@ -144,7 +150,8 @@ func (x *exchange) received(e *Entry) (verdict error) {
 	e.Bad = e.Bad || verdict != nil || e.Status >= http.StatusBadRequest
 
 	x.call.mu.Lock()
-	if x.taken, x.verdict = taken, cmp.Or(x.verdict, verdict); e.Kind == Response {
+	x.taken, x.verdict = taken, cmp.Or(x.verdict, verdict)
+	if e.Kind == Response {
 		x.response = e
 	}
 	if len(message) > 0 {
@@ -185,6 +192,12 @@ func (c *Call) outcome() exchange {
 // Status returns the HTTP status of the last response, or 0.
 func (c *Call) Status() int { return c.outcome().response.Status }
 
+// Request returns the call's last request, or nil if it sent none.
+func (c *Call) Request() *Entry { return c.outcome().request }
+
+// Response returns the response to that. It is empty if none came.
+func (c *Call) Response() *Entry { return c.outcome().response }
+
 // message is the envelope of JSON-RPC.
 type message struct {
 	ID     jsontext.Value `json:"id"`
@@ -195,7 +208,7 @@ type message struct {
 
 func parse(body []byte) (m message) {
 	if len(body) > 0 {
-		_ = json.Unmarshal(body, &m, Lenient) // whatever is not JSON-RPC has none of the fields
+		_ = json.Unmarshal(body, &m, jsondoc.Lenient) // whatever is not JSON-RPC has none of the fields
 	}
 	return m
 }
@@ -209,7 +222,7 @@ func (c *Call) reply() message {
 	entries := x.client.Log.Entries()
 	for i := len(entries) - 1; i >= 0 && entries[i].Position > x.request.Position; i-- {
 		if entries[i].Kind != Request {
-			if m := parse(entries[i].Message()); m.Method == "" && bytes.Equal(m.ID, x.id) {
+			if m := parse(entries[i].Exact()); m.Method == "" && bytes.Equal(m.ID, x.id) {
 				return m
 			}
 		}
@@ -217,5 +230,5 @@ func (c *Call) reply() message {
 	return message{Error: parse(x.latest).Error} // a server that could not read the request has no id to give
 }
 
-// Result returns the exact JSON-RPC result, or nil.
+// Result returns the exact JSON-RPC result, which is not masked, or nil.
 func (c *Call) Result() jsontext.Value { return c.reply().Result }

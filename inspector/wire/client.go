@@ -5,6 +5,7 @@ package wire
 import (
 	"bytes"
 	"context"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"io"
@@ -20,6 +21,7 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/kelpie-tui/kelpie/inspector/auth"
+	"github.com/kelpie-tui/kelpie/internal/secret"
 )
 
 // The limits on what a peer may send, in bytes.
@@ -36,7 +38,8 @@ type Endpoint struct {
 	URL      *url.URL
 	Tunnel   Tunnel   // nil connects to the URL's host
 	Hosts    []string // the names that other clients know it by
-	Workload auth.Workload
+	Audience auth.Workload
+	Routing  http.Header // what a gateway needs to route each request; the user's headers win
 	ReadOnly bool
 }
 
@@ -62,7 +65,7 @@ func NewClient(e Endpoint, header http.Header) *Client {
 	c := &Client{Endpoint: e, Log: newLog(), transport: http.DefaultTransport.(*http.Transport).Clone()}
 	c.Log.hide(e.URL.Query())
 	if password, ok := e.URL.User.Password(); ok {
-		c.Log.Hide(password)
+		c.Log.Hide(password, base64.StdEncoding.EncodeToString([]byte(e.URL.User.Username()+":"+password)))
 	}
 	c.SetHeaders(header)
 	c.transport.DisableCompression = true // so that the bytes shown are the bytes sent
@@ -86,6 +89,19 @@ func (c *Client) Headers() http.Header { return *c.header.Load() }
 func (c *Client) SetHeaders(header http.Header) {
 	c.Log.hide(header)
 	c.header.Store(new(header.Clone()))
+}
+
+// Address returns the endpoint's URL with its secrets masked, however short they are.
+func (c *Client) Address() string {
+	u := *c.URL
+	pairs := strings.Split(u.RawQuery, "&")
+	for i, pair := range pairs {
+		if name, value, _ := strings.Cut(pair, "="); secret.InHeader(name, value) {
+			pairs[i] = name + "=" + secret.Masked
+		}
+	}
+	u.RawQuery = strings.Join(pairs, "&")
+	return strings.Replace(u.Redacted(), ":xxxxx@", ":"+secret.Masked+"@", 1)
 }
 
 // Close ends the connections that are not in use.
@@ -123,7 +139,7 @@ func (c *Client) RoundTrip(request *http.Request) (*http.Response, error) {
 	c.withQuery(request.URL)
 	x := c.begin(request.Context(), &sent{method: request.Method, url: request.URL, header: request.Header, body: body, again: c.againByHTTP})
 	if !c.sameHost(request.URL) {
-		return nil, x.fail(fmt.Errorf("it points to another host, %s, which kelpie does not follow; name that URL yourself if you trust it", c.Log.Mask(request.URL.Redacted())))
+		return nil, x.fail(fmt.Errorf("%w, %s, which kelpie does not follow; name that URL yourself if you trust it", ErrElsewhere, c.Log.Mask(request.URL.Redacted())))
 	}
 	if host := request.Header.Get("Host"); host != "" {
 		request.Host = host
@@ -144,7 +160,8 @@ func (x *exchange) read(ctx context.Context, response *http.Response) (*http.Res
 	taken := x.call.Receive != nil && response.StatusCode < http.StatusMultipleChoices
 	if media, _, _ := mime.ParseMediaType(response.Header.Get("Content-Type")); media == "text/event-stream" && response.StatusCode == http.StatusOK {
 		_ = x.received(entry) // it has no body to judge
-		if response.Body = (&stream{ReadCloser: response.Body, exchange: x, ctx: ctx}); !taken {
+		response.Body = &stream{ReadCloser: response.Body, exchange: x, ctx: ctx}
+		if !taken {
 			return response, nil
 		}
 		defer response.Body.Close()
@@ -159,13 +176,14 @@ func (x *exchange) read(ctx context.Context, response *http.Response) (*http.Res
 		entry.Body, err = bytes.Clone(entry.Body[:4096]), &TooLarge{"the reply", limit}
 	}
 	entry.Bad = err != nil
-	if _ = x.received(entry); err != nil {
+	_ = x.received(entry) // the exchange keeps the verdict
+	if err != nil {
 		return nil, x.fail(err)
 	} else if taken {
 		return nil, errTaken
 	}
 	answered := *response
-	answered.Body = io.NopCloser(bytes.NewReader(entry.Body))
+	answered.Body = io.NopCloser(bytes.NewReader(entry.exactBody()))
 	return &answered, nil
 }
 

@@ -5,13 +5,16 @@ import (
 	"io"
 	"net/http"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/kelpie-tui/kelpie/internal/jsondoc"
 	"github.com/kelpie-tui/kelpie/internal/needle"
 	"github.com/kelpie-tui/kelpie/internal/safetext"
+	"github.com/kelpie-tui/kelpie/internal/secret"
 )
 
 // Kind is what an Entry records.
@@ -40,18 +43,34 @@ type Entry struct {
 	Bad   bool     // it is bad news
 	Flags []string // how it breaks the protocol
 
-	sent *sent
+	sent  *sent
+	exact []byte // the body before it was masked, if that changed it
 }
 
 // Trace returns the id of the trace that the entry's request carried.
 func (e *Entry) Trace() string { return e.sent.trace }
 
 // Message returns the body without the framing of a server-sent event.
-func (e *Entry) Message() []byte {
-	if e.Kind == Event && !e.sent.grpc {
-		return eventData(e.Body)
+func (e *Entry) Message() []byte { return e.unframed(e.Body) }
+
+// Exact is Message with its secrets, for a protocol to act on. What is shown of it must be masked with Secrets.
+func (e *Entry) Exact() []byte { return e.unframed(e.exactBody()) }
+
+// Secrets returns those of the entry's log.
+func (e *Entry) Secrets() secret.Values { return e.sent.log.Secrets() }
+
+func (e *Entry) exactBody() []byte {
+	if e.exact != nil {
+		return e.exact
 	}
 	return e.Body
+}
+
+func (e *Entry) unframed(body []byte) []byte {
+	if e.Kind == Event && !e.sent.grpc {
+		return eventData(body)
+	}
+	return body
 }
 
 // Unfinished reports whether the entry is an event that its stream ended within.
@@ -87,11 +106,17 @@ func (e *Entry) Save(w io.Writer) error {
 		Size    int         `json:"size"`
 		Body    string      `json:"body,omitempty"`
 		Flags   []string    `json:"flags,omitempty"`
-	}{e.Kind, e.At, float64(e.After.Microseconds()) / 1000, e.Trace(), e.Start, e.Header, len(e.Body), string(e.Body), e.Flags}, Lenient, json.Deterministic(true))
+	}{e.Kind, e.At, float64(e.After.Microseconds()) / 1000, e.Trace(), e.Start, e.Header, len(e.Body), string(e.Body), e.Flags}, jsondoc.Lenient, json.Deterministic(true))
 	if err == nil {
 		_, err = io.WriteString(w, safetext.JSON(string(line))+"\n")
 	}
 	return err
 }
 
-func (e *Entry) weight() int { return cap(e.Body) + len(e.Gist) + 64*len(e.Flags) + 200 }
+func (e *Entry) weight() int {
+	weight := cap(e.Body) + cap(e.exact) + len(e.Gist) + 64*len(e.Flags) + 200
+	for name, values := range e.Header {
+		weight += len(name) + len(strings.Join(values, ""))
+	}
+	return weight
+}

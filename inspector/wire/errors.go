@@ -14,11 +14,16 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/kelpie-tui/kelpie/inspector/auth"
+	"github.com/kelpie-tui/kelpie/internal/jsondoc"
+	"github.com/kelpie-tui/kelpie/internal/secret"
 	"github.com/kelpie-tui/kelpie/internal/words"
 )
 
 // ErrTimeout is the error of a call whose time ran out.
 var ErrTimeout = errors.New("it did not finish in time")
+
+// ErrElsewhere is the error of a request that was not sent, as a redirect or a server named another host for it.
+var ErrElsewhere = errors.New("it points to another host")
 
 // TooLarge is the refusal of something past a stated limit.
 type TooLarge struct {
@@ -39,7 +44,7 @@ type RPCError struct {
 
 func (e *RPCError) Error() string {
 	text := fmt.Sprintf("it answered with JSON-RPC error %d: %s", e.Code, words.Clip(e.Message, 500))
-	if e.Data != nil && e.Data.Kind() != 'n' {
+	if e.Data != nil && e.Data.Kind() != 'n' && !bytes.Contains(e.Data, []byte("google.rpc.ErrorInfo")) { // that only repeats the code
 		text += " " + words.Clip(string(e.Data), 200)
 	}
 	return text
@@ -62,8 +67,23 @@ func (e *HTTPError) Error() string {
 	return text
 }
 
-// Names reports whether the body has a reason, such as TASK_NOT_FOUND.
-func (e *HTTPError) Names(reason string) bool { return bytes.Contains(e.Response.Body, []byte(reason)) }
+// Reason returns the one that an error in Google's form gives, such as TASK_NOT_FOUND, or "".
+func (e *HTTPError) Reason() string {
+	var body struct {
+		Error struct {
+			Details []struct {
+				Reason string `json:"reason"`
+			} `json:"details"`
+		} `json:"error"`
+	}
+	_ = json.Unmarshal(e.Response.Body, &body, jsondoc.Lenient) // any other form gives none
+	for _, detail := range body.Error.Details {
+		if detail.Reason != "" {
+			return detail.Reason
+		}
+	}
+	return ""
+}
 
 func (x *exchange) httpError() *HTTPError {
 	refusal := &HTTPError{Response: x.response}
@@ -78,8 +98,19 @@ func (x *exchange) httpError() *HTTPError {
 	return refusal
 }
 
+func (x *exchange) secrets() secret.Values {
+	if x.client == nil {
+		return nil
+	}
+	return x.client.Log.Secrets()
+}
+
 func (x *exchange) unauthorized() string {
-	return auth.Unauthorized(x.request.sent.header.Get("Authorization"), x.client.Workload, time.Now())
+	authorization := x.request.sent.header.Get("Authorization")
+	if authorization == "" && x.client.hasSecretHeader() {
+		return "it does not accept the key that was sent, or wants it in another header"
+	}
+	return auth.Unauthorized(authorization, x.client.Audience, time.Now())
 }
 
 // Excerpt returns enough of a body to tell what it is: of an error, its message.
@@ -93,7 +124,7 @@ func (e *Entry) Excerpt() string {
 		} `json:"error"`
 	}
 	body := e.Message()
-	_ = json.Unmarshal(body, &rest, Lenient) // any other shape is shown as it is
+	_ = json.Unmarshal(body, &rest, jsondoc.Lenient) // any other shape is shown as it is
 	return words.Clip(cmp.Or(rest.Error.Message, string(body[:min(len(body), 2000)])), 200)
 }
 
@@ -113,11 +144,11 @@ func (c *Call) Explain(ctx context.Context, err error) error {
 		return x.verdict
 	case status == http.StatusUnauthorized || status == http.StatusForbidden:
 		return x.httpError()
-	case json.Unmarshal(c.reply().Error, &refusal, Lenient) == nil && refusal.Code < 0:
+	case json.Unmarshal(x.secrets().MaskJSON(c.reply().Error), &refusal, jsondoc.Lenient) == nil && refusal.Code < 0:
 		return &refusal
 	case status >= http.StatusMultipleChoices:
 		return x.httpError()
-	case status == http.StatusOK && len(x.response.Body) > 0 && !jsontext.Value(x.response.Body).IsValid(Lenient):
+	case status == http.StatusOK && len(x.response.Body) > 0 && !jsontext.Value(x.response.Body).IsValid(jsondoc.Lenient):
 		return fmt.Errorf("its reply is not JSON: %s", x.response.Excerpt())
 	}
 	return err

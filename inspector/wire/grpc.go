@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"net"
 	"net/http"
 	"net/url"
@@ -24,7 +23,6 @@ import (
 	"google.golang.org/protobuf/encoding/protojson"
 	"google.golang.org/protobuf/proto"
 
-	"github.com/kelpie-tui/kelpie/internal/secret"
 	"github.com/kelpie-tui/kelpie/internal/words"
 )
 
@@ -35,6 +33,7 @@ var ErrWithheld = errors.New("kelpie sends no secret to a port that only the car
 type GRPCError struct {
 	Code    codes.Code
 	Message string
+	Reason  string // from its ErrorInfo, if it has one
 }
 
 func (e *GRPCError) Error() string {
@@ -79,12 +78,16 @@ func (g *grpcCall) RecvMsg(reply any) error {
 	address := &url.URL{Scheme: own.Scheme, Host: net.JoinHostPort(own.Hostname(), port), Path: g.method}
 	if named := strconv.Itoa(g.port); g.port != 0 && named != port {
 		address.Host = net.JoinHostPort(own.Hostname(), named)
-		if g.client.Tunnel == nil && slices.ContainsFunc(slices.Collect(maps.Keys(g.client.Headers())), secret.Named) {
+		if g.client.Tunnel == nil && g.client.hasSecretHeader() {
 			return g.refuse(fmt.Errorf("%w; if you trust it, name %s://%s yourself, with the binding grpc", ErrWithheld, address.Scheme, address.Host))
 		}
 	}
 	md, _ := metadata.FromOutgoingContext(g.ctx)
 	return g.run(g.ctx, &sent{method: "gRPC", url: address, header: headerOf(md), body: protoJSON(g.request), grpc: true, port: g.port, again: g.run})
+}
+
+func (c *Client) hasSecretHeader() bool {
+	return !slices.Equal(HeaderLines(c.Headers()), HeaderLines(c.Log.MaskHeader(c.Headers())))
 }
 
 // refuse keeps the reason where Explain finds it, as the SDK rewrites errors.
@@ -140,10 +143,19 @@ func (g *grpcCall) run(ctx context.Context, s *sent) error {
 		return x.fail(errors.New("the gRPC stream ended with no message"))
 	case err == nil || !isStatus || ctx.Err() != nil:
 		return errTaken // the exchange keeps what Receive said
-	case refusal.Code() == codes.Unauthenticated:
-		return x.fail(&GRPCError{refusal.Code(), g.client.Log.Mask(refusal.Message()) + "; " + x.unauthorized()})
 	}
-	return x.fail(&GRPCError{refusal.Code(), g.client.Log.Mask(strings.TrimPrefix(refusal.Message(), "connection error: desc = "))})
+	failure := &GRPCError{Code: refusal.Code(), Message: g.client.Log.Mask(strings.TrimPrefix(refusal.Message(), "connection error: desc = "))}
+	for _, detail := range refusal.Details() {
+		if info, ok := detail.(interface{ GetReason() string }); ok {
+			failure.Reason = info.GetReason()
+		}
+	}
+	if strings.Contains(failure.Message, "server preface") {
+		failure.Message = s.url.Host + " does not speak gRPC"
+	} else if failure.Code == codes.Unauthenticated {
+		failure.Message += "; " + x.unauthorized()
+	}
+	return x.fail(failure)
 }
 
 func (g *grpcCall) receive(ctx context.Context, conn *grpc.ClientConn, request proto.Message, x *exchange) error {

@@ -24,7 +24,7 @@ type Log struct {
 	entries []*Entry
 	next    int
 	weight  int
-	tap     func(*Entry)
+	taps    []*func(*Entry)
 }
 
 func newLog() *Log {
@@ -49,11 +49,16 @@ func (l *Log) Hide(values ...string) {
 // hide masks the secrets among these headers or query parameters.
 func (l *Log) hide(sent map[string][]string) {
 	for name, values := range sent {
-		if secret.Named(name) {
-			l.Hide(values...)
+		for _, value := range values {
+			if secret.InHeader(name, value) {
+				l.Hide(value)
+			}
 		}
 	}
 }
+
+// Secrets returns those that are known now.
+func (l *Log) Secrets() secret.Values { return *l.secrets.Load() }
 
 // Mask hides the secrets that were sent, in text that may echo them.
 func (l *Log) Mask(text string) string { return l.secrets.Load().Mask(text) }
@@ -72,15 +77,20 @@ func (l *Log) MaskHeader(header http.Header) http.Header {
 func (l *Log) mask(e *Entry) {
 	e.Header, e.Start = l.MaskHeader(e.Header), l.Mask(e.Start)
 	if slices.ContainsFunc(*l.secrets.Load(), func(value string) bool { return bytes.Contains(e.Body, []byte(value)) }) {
-		e.Body = []byte(l.Mask(string(e.Body)))
+		e.exact, e.Body = e.Body, []byte(l.Mask(string(e.Body)))
 	}
 }
 
-// Tap shows every later entry to a function, in order, also those that the log will drop.
-func (l *Log) Tap(tap func(*Entry)) {
+// Tap shows every later entry to a function, in order, before an SDK sees it. The function must not use the log.
+func (l *Log) Tap(tap func(*Entry)) (stop func()) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	l.tap = tap
+	l.taps = append(l.taps, &tap)
+	return func() {
+		l.mu.Lock()
+		defer l.mu.Unlock()
+		l.taps = slices.DeleteFunc(l.taps, func(other *func(*Entry)) bool { return other == &tap })
+	}
 }
 
 func (l *Log) append(e *Entry) {
@@ -95,8 +105,8 @@ func (l *Log) append(e *Entry) {
 		}
 		l.entries = slices.Clone(l.entries[dropped:]) // readers may still hold the old slice
 	}
-	if l.tap != nil {
-		l.tap(e)
+	for _, tap := range l.taps {
+		(*tap)(e)
 	}
 	l.changed.Set()
 }

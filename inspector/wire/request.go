@@ -29,6 +29,7 @@ type sent struct {
 	port   int // of the Tunnel
 	again  func(context.Context, *sent) error
 
+	log    *Log
 	entry  *Entry
 	id     jsontext.Value
 	trace  string

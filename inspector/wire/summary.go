@@ -8,6 +8,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 
+	"github.com/kelpie-tui/kelpie/internal/jsondoc"
 	"github.com/kelpie-tui/kelpie/internal/words"
 )
 
@@ -17,6 +18,7 @@ type glance struct {
 	Error  *RPCError `json:"error"`
 	Params struct {
 		Name string `json:"name"`
+		URI  string `json:"uri"`
 	} `json:"params"`
 	Result *struct {
 		Tools   []struct{} `json:"tools"`
@@ -27,12 +29,12 @@ type glance struct {
 func (e *Entry) glance() (gist string, bad bool) {
 	var g glance
 	switch {
-	case json.Unmarshal(e.Message(), &g, Lenient) != nil:
+	case json.Unmarshal(e.Message(), &g, jsondoc.Lenient) != nil:
 		return "", false
 	case g.Error != nil:
 		return fmt.Sprintf("error %d %s", g.Error.Code, words.Clip(g.Error.Message, 100)), true
 	case g.Result == nil:
-		return words.Clip(g.Method+" "+g.Params.Name, 100), false
+		return words.Clip(g.Method+" "+g.Params.Name+g.Params.URI, 100), false
 	case g.Result.Tools != nil:
 		return words.Count(len(g.Result.Tools), "tool"), false
 	case g.Result.IsError:

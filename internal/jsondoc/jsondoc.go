@@ -7,9 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"iter"
 	"math/big"
+	"slices"
 	"unicode/utf8"
 
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 )
 
@@ -41,11 +44,12 @@ type Node struct {
 	Children []*Node // an array's items or an object's members
 }
 
-var lenient = []jsontext.Options{jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true)}
+// Lenient reads JSON as most programs do.
+var Lenient = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 
 // Parse reads one JSON value. Its errors name the line and column.
 func Parse(data []byte) (*Node, error) {
-	decoder := jsontext.NewDecoder(bytes.NewBuffer(data), lenient...)
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(data), Lenient)
 	root, err := parse(decoder)
 	if err == nil {
 		rest := bytes.TrimLeft(data[decoder.InputOffset():], " \t\r\n")
@@ -108,6 +112,9 @@ func parse(decoder *jsontext.Decoder) (*Node, error) {
 	return node, err
 }
 
+// Member returns a string with a name, for an object.
+func Member(name, value string) *Node { return &Node{Kind: String, Name: name, Text: value} }
+
 // Is reports whether n has the given kind.
 func (n *Node) Is(kind Kind) bool { return n == nil && kind == Null || n != nil && n.Kind == kind }
 
@@ -136,6 +143,13 @@ func (n *Node) Items() []*Node {
 		return nil
 	}
 	return n.Children
+}
+
+// All yields n and every value within it.
+func (n *Node) All() iter.Seq[*Node] { return func(yield func(*Node) bool) { n.walk(yield) } }
+
+func (n *Node) walk(yield func(*Node) bool) bool {
+	return yield(n) && !slices.ContainsFunc(n.Children, func(child *Node) bool { return !child.walk(yield) })
 }
 
 // Str returns the value of a string, and "" for any other value.
@@ -213,7 +227,7 @@ func appendString(out []byte, s string) []byte {
 // Indent returns data indented for reading, with its order and digits. It returns data as it is when that
 // is not JSON, or is so deep and wide that the spaces would dwarf it.
 func Indent(data []byte) string {
-	decoder, spaces := jsontext.NewDecoder(bytes.NewBuffer(data), lenient...), 0
+	decoder, spaces := jsontext.NewDecoder(bytes.NewBuffer(data), Lenient), 0
 	for _, err := decoder.ReadToken(); err == nil; _, err = decoder.ReadToken() {
 		if spaces += 2 * decoder.StackDepth(); spaces > 8*len(data)+1<<20 {
 			return string(data)

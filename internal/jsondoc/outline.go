@@ -27,11 +27,11 @@ type row struct {
 // NewOutline indexes a JSON value of less than 2 GiB. It reports false for anything else.
 func NewOutline(data []byte) (*Outline, bool) {
 	text := jsontext.Value(bytes.Clone(data))
-	if text.Format(lenient...) != nil {
+	if text.Format(Lenient) != nil {
 		return nil, false
 	}
 	o := &Outline{Text: text}
-	decoder := jsontext.NewDecoder(bytes.NewBuffer(text), lenient...)
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(text), Lenient)
 	offset := func() int32 {
 		at := int32(decoder.InputOffset())
 		if text[at] == ',' || text[at] == ':' {

@@ -5,6 +5,7 @@ package needle
 import (
 	"encoding/binary"
 	"math/bits"
+	"slices"
 	"strings"
 	"unicode"
 	"unicode/utf8"
@@ -100,4 +101,28 @@ func (n *Needle) LastIndexBytes(text []byte) int {
 		}
 	}
 	return -1
+}
+
+// Filter returns the rows that have every word of a text.
+func Filter[T any](rows []T, text string, has func(row T, word *Needle) bool) []T {
+	rows = slices.Clone(rows)
+	for word := range strings.FieldsSeq(text) {
+		n := New(word)
+		rows = slices.DeleteFunc(rows, func(row T) bool { return !has(row, &n) })
+	}
+	return rows
+}
+
+// Best returns the rows with those first that have the whole text in their name.
+func Best[T any](rows []T, text string, name func(T) string) []T {
+	var first, rest []T
+	whole := New(strings.TrimSpace(text))
+	for _, row := range rows {
+		if whole.In(name(row)) {
+			first = append(first, row)
+		} else {
+			rest = append(rest, row)
+		}
+	}
+	return append(first, rest...)
 }

@@ -2,11 +2,14 @@
 package secret
 
 import (
+	"bytes"
 	"net/http"
 	"regexp"
 	"slices"
 	"strings"
 	"sync"
+
+	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/kelpie-tui/kelpie/internal/jsondoc"
 )
@@ -31,12 +34,21 @@ func Token(value string) string {
 	return value
 }
 
-// MaskHeader returns a copy of the headers with the values of those that are Named hidden.
+// InHeader reports whether a header or a query parameter is likely to hold a secret, by its name or its value.
+func InHeader(name, value string) bool {
+	name = strings.ToLower(name)
+	return Named(name) && !strings.Contains(name, "idempotency") || slices.Contains(strings.Split(name, "-"), "auth") ||
+		Token(value) != value && name != "www-authenticate" || strings.HasPrefix(value, "eyJ")
+}
+
+// MaskHeader returns a copy of the headers with their secrets hidden.
 func MaskHeader(header http.Header) http.Header {
 	header = header.Clone()
 	for name, values := range header {
-		for i := 0; i < len(values) && Named(name); i++ {
-			values[i] = strings.TrimSuffix(values[i], Token(values[i])) + Masked
+		for i, value := range values {
+			if InHeader(name, value) {
+				values[i] = strings.TrimSuffix(value, Token(value)) + Masked
+			}
 		}
 	}
 	return header
@@ -56,6 +68,42 @@ func (v *Values) Add(value string) {
 func (v Values) Mask(text string) string {
 	for _, value := range v {
 		text = strings.ReplaceAll(text, value, Masked)
+	}
+	return text
+}
+
+// MaskJSON is Mask for a document, which stays valid. It returns data itself if that holds no secret.
+func (v Values) MaskJSON(data []byte) []byte {
+	if !slices.ContainsFunc(v, func(value string) bool { return bytes.Contains(data, []byte(value)) }) {
+		return data
+	}
+	root, err := jsondoc.Parse(data)
+	if err != nil {
+		return []byte(v.Mask(string(data)))
+	}
+	for n := range root.All() {
+		if masked := v.Mask(n.Text); masked != n.Text {
+			n.Kind, n.Text = jsondoc.String, masked
+		}
+		n.Name = v.Mask(n.Name)
+	}
+	return root.JSON()
+}
+
+// Longest returns the length of the longest value.
+func (v Values) Longest() (n int) {
+	for _, value := range v {
+		n = max(n, len(value))
+	}
+	return n
+}
+
+// Settled returns text without an end that may be the start of a secret, for text that is still arriving.
+func (v Values) Settled(text string) string {
+	for at := max(len(text)-v.Longest(), 0); at < len(text); at++ {
+		if slices.ContainsFunc(v, func(value string) bool { return strings.HasPrefix(value, text[at:]) }) {
+			return text[:at]
+		}
 	}
 	return text
 }
@@ -88,13 +136,32 @@ func Scrub(text string) string {
 }
 
 // ScrubJSON is Scrub on each string of a document, which it changes. A string's name counts, as in "password": "…".
-func ScrubJSON(n *jsondoc.Node) {
-	if n.Kind == jsondoc.String {
-		if n.Text = Scrub(n.Text); n.Text != "" && Scrub(n.Name+"=12345678") != n.Name+"=12345678" {
+func ScrubJSON(root *jsondoc.Node) {
+	for n := range root.All() {
+		if isNamed(n) {
 			n.Text = Masked
+		} else if n.Kind == jsondoc.String {
+			n.Text = Scrub(n.Text)
 		}
 	}
-	for _, child := range n.Children {
-		ScrubJSON(child)
+}
+
+// Within returns the strings of these documents whose names say that they are secrets.
+func Within(documents ...jsontext.Value) (values []string) {
+	for _, document := range documents {
+		if root, err := jsondoc.Parse(document); err == nil {
+			for n := range root.All() {
+				if isNamed(n) {
+					values = append(values, n.Text)
+				}
+			}
+		}
 	}
+	return values
+}
+
+// isNamed is stricter than Named, as data has keys and page tokens that are no secrets.
+func isNamed(n *jsondoc.Node) bool {
+	assignment := n.Name + "=12345678"
+	return n.Str() != "" && Named(n.Name) && !strings.Contains(strings.ToLower(n.Name), "page") && Scrub(assignment) != assignment
 }

@@ -2,8 +2,10 @@
 package textfile
 
 import (
+	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"os"
 
 	"golang.org/x/text/encoding/unicode"
@@ -29,8 +31,8 @@ func ReadFile(path string, limit int) ([]byte, error) {
 	}
 	defer f.Close()
 	text, err := Read(f, limit)
-	if err != nil {
-		return nil, fmt.Errorf("read %s: %w", path, err)
+	if _, named := errors.AsType[*fs.PathError](err); err != nil && !named {
+		err = fmt.Errorf("read %s: %w", path, err)
 	}
-	return text, nil
+	return text, err
 }

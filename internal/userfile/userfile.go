@@ -2,6 +2,7 @@
 package userfile
 
 import (
+	"crypto/rand"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -44,6 +45,9 @@ func Create(dir, name string, content []byte) (string, error) {
 		file, err := os.OpenFile(filepath.Join(dir, name), os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 		if errors.Is(err, fs.ErrExist) {
 			name = fmt.Sprintf("%s-%d%s", stem, n, extension)
+			if n > 100 { // counting on would take ever longer
+				name = stem + "-" + rand.Text()[:8] + extension
+			}
 			continue
 		} else if err != nil {
 			return "", err

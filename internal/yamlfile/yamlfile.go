@@ -41,7 +41,7 @@ func mistake(err error) string {
 		{`cannot unmarshal !!\w+ ?(.*?) into \[\]\S+`, "expected a list, with a dash before each entry"},
 		{`cannot unmarshal !!\w+ ?(.*?) into time.Duration`, "expected a time with its unit, such as 5s, at $1"},
 		{`cannot unmarshal !!\w+ ?(.*?) into (bool|int)`, "$1 is of the wrong type"},
-		{`cannot unmarshal !!(?:seq|map) into (string|a2a.State)`, "expected one value"},
+		{`cannot unmarshal !!(?:seq|map) into string`, "expected one value"},
 		{`cannot unmarshal !!\w+ ?(.*?) into (\w+\.\w+|map\[\S+)$`, "expected indented keys and values at $1"},
 	} {
 		for i, fault := range faults {

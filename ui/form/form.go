@@ -110,6 +110,21 @@ func (f *Form) Focused() *ui.Input {
 	return f.input
 }
 
+// Name returns that of the field under the cursor, or "".
+func (f *Form) Name() string {
+	if field := f.selected(); field != nil && f.raw == nil {
+		return field.Name
+	}
+	return ""
+}
+
+// Take fills in what another form holds, as far as that is a value.
+func (f *Form) Take(other *Form) {
+	if value, err := other.Value(); err == nil {
+		_ = f.Set(value)
+	}
+}
+
 // Step moves by n rows, or as far as it can. It returns false if that was not all the way.
 func (f *Form) Step(n int) bool {
 	if f.sync(); f.raw != nil {

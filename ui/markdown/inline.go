@@ -20,7 +20,9 @@ func (r renderer) inline(block ast.Node, tone themes.Tone) []ui.Line {
 	var walk func(ast.Node, themes.Tone)
 	link := func(node ast.Node, address []byte) {
 		walk(node, themes.Accent)
-		write(themes.Dim, " ("+string(address)+")")
+		if *r.addresses += len(address); *r.addresses <= maxAddresses {
+			write(themes.Dim, " ("+string(address)+")")
+		}
 	}
 	walk = func(parent ast.Node, tone themes.Tone) {
 		for node := parent.FirstChild(); node != nil; node = node.NextSibling() {

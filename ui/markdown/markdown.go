@@ -52,16 +52,34 @@ func fenceAfter(chunk, open string) string {
 	return open
 }
 
+// Markdown can stand for far more than its size: a table has every cell of every row, and a link repeats an address
+// that is written once. A chunk that passes these limits is shown as it came.
+const maxCells, maxAddresses = 20_000, 64 << 10
+
 func layout(chunk string, width int) ui.Doc {
-	r := renderer{[]byte(chunk)}
+	var columns, rows int
+	for line := range strings.Lines(chunk) {
+		if rows++; strings.Trim(line, "|:- >\t\r\n") == "" {
+			columns = max(columns, strings.Count(line, "|"))
+		}
+	}
+	if columns*rows > maxCells {
+		return ui.Lines(ui.Plain)(chunk, width)
+	}
+	r := renderer{[]byte(chunk), new(int)}
 	doc := r.blocks(commonMark().Parse(text.NewReader(r.source)), width, 0)
-	if strings.HasSuffix(chunk, "\n\n") {
+	if *r.addresses > maxAddresses {
+		return ui.Lines(ui.Plain)(chunk, width)
+	} else if strings.HasSuffix(chunk, "\n\n") {
 		doc.Add()
 	}
 	return doc
 }
 
-type renderer struct{ source []byte }
+type renderer struct {
+	source    []byte
+	addresses *int // bytes of them so far
+}
 
 // maxDepth is how far lists and quotes are indented. What lies deeper stands at that depth.
 const maxDepth = 8

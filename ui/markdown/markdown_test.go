@@ -45,3 +45,14 @@ func TestALongCodeBlockStaysCodeAcrossChunks(t *testing.T) {
 		t.Errorf("it has %d lines of code, and ends %q", strings.Count(got, "# a *comment*"), got[len(got)-40:])
 	}
 }
+
+func TestMarkdownThatMultipliesIsShownAsItCame(t *testing.T) {
+	for _, source := range []string{
+		strings.Repeat("|a", 2000) + "|\n" + strings.Repeat("|-", 2000) + "|\n" + strings.Repeat("x\n", 4000),
+		"[a]: http://" + strings.Repeat("x", 8000) + "\n\n" + strings.Repeat("[a] ", 2000),
+	} {
+		if got := rendered(source, 80); len(got) > 2*len(source) || !strings.HasPrefix(got, source[:4]) {
+			t.Errorf("%d bytes became %d: %.40q", len(source), len(got), got)
+		}
+	}
+}

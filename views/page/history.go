@@ -28,10 +28,17 @@ func lastSeen(state a2a.State, dated bool) Badge {
 	return badge
 }
 
+func recordState(r history.Record) Badge {
+	if r.Outcome != "" {
+		return Outcome(r.Outcome)
+	}
+	return lastSeen(r.State, r.State.Underway() && r.State != "")
+}
+
 // HistoryColumns are the columns of past messages.
 var HistoryColumns = []Column[history.Record]{
 	{"AGE", func(r history.Record) Badge { return age(r.At) }, 0, 0},
-	{"STATE", func(r history.Record) Badge { return lastSeen(r.State, r.State.Underway() && r.State != "") }, 0, 0},
+	{"STATE", recordState, 0, 0},
 	{"TOOK", func(r history.Record) Badge { return dim(took(r)) }, 0, 1},
 	{"SENT", func(r history.Record) Badge { return plain(words.Clip(r.Request.Title(), 80)) }, 20, 0},
 }
@@ -44,7 +51,7 @@ func TaskColumns(id func(string) string) []Column[*history.Task] {
 			return lastSeen(t.State, !t.Listed && (t.State.Underway() || t.State.Waiting()))
 		}, 0, 0},
 		{"CHANGED", func(t *history.Task) Badge { return age(t.Updated()) }, 0, 0},
-		{"CONTEXT", func(t *history.Task) Badge { return dim(cmp.Or(a2a.ShortID(t.ContextID), "-")) }, 0, 1},
+		{"CONTEXT", func(t *history.Task) Badge { return dim(cmp.Or(id(t.ContextID), "-")) }, 0, 1},
 		{"ASKED", func(t *history.Task) Badge { return plain(cmp.Or(words.Clip(t.Asked, 80), "-")) }, 16, 0},
 	}
 }
@@ -70,7 +77,7 @@ func Task(t *history.Task) (doc ui.Doc) {
 // Record lays out a past message and its reply.
 func Record(r history.Record) (doc ui.Doc) {
 	indent := ui.Label("")
-	doc.Block(ui.Label("Sent"), cmp.Or(r.Request.Text, "(no text)"), ui.Plain)
+	doc.Block(ui.Label("Sent"), cmp.Or(r.Request.Name, r.Request.Text, "(no text)"), ui.Plain)
 	for _, attachment := range Attachments(a2a.Message{Skill: r.Request.Skill, Data: r.Request.Data, Metadata: r.Request.Metadata}) {
 		doc.Labelled(indent, attachment.Line())
 	}
@@ -78,7 +85,7 @@ func Record(r history.Record) (doc ui.Doc) {
 		doc.Labelled(indent, Attachment{Kind: FilePart, Text: file}.Line())
 	}
 	route := map[bool]string{true: a2a.Route{Dialect: r.Dialect, Binding: r.Binding}.String()}[r.State != ""]
-	doc.Field("Answer", ui.Spaced(2, TaskState(r.State).Line(), ui.Dim(took(r)), ui.Dim(route)))
+	doc.Field("Answer", ui.Spaced(2, recordState(r).Line(), ui.Dim(took(r)), ui.Dim(route)))
 	if r.Error != "" {
 		doc.Labelled(indent, ui.Warn(words.Sentence(r.Error)))
 	}

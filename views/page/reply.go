@@ -11,6 +11,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/kelpie-tui/kelpie/inspector/a2a"
+	"github.com/kelpie-tui/kelpie/inspector/content"
 	"github.com/kelpie-tui/kelpie/internal/jsondoc"
 	"github.com/kelpie-tui/kelpie/internal/secret"
 	"github.com/kelpie-tui/kelpie/internal/words"
@@ -44,10 +45,12 @@ func TaskState(state a2a.State) Badge {
 }
 
 // PartText returns a part of a reply for reading.
-func PartText(part a2a.Part) string {
+func PartText(part content.Part) string {
 	switch {
 	case part.Data != nil:
 		return jsondoc.Indent(part.Data)
+	case part.File != nil && part.File.URL != "":
+		return "[link: " + part.File.String() + "]"
 	case part.File != nil:
 		return "[file: " + part.File.String() + "]"
 	}
@@ -166,11 +169,13 @@ func notes(doc *ui.Doc, indent ui.Line, p a2a.Progress) {
 }
 
 // Parts appends text as Markdown unless it is wanted raw, the start of data, and a line for a file.
-func Parts(doc *ui.Doc, indent ui.Line, parts []a2a.Part, raw bool) {
+func Parts(doc *ui.Doc, indent ui.Line, parts []content.Part, raw bool) {
 	for _, part := range parts {
 		switch {
+		case part.File != nil && part.File.URL != "":
+			doc.Labelled(indent, ui.Spaced(2, ui.Accent("link"), ui.Plain(part.File.String())))
 		case part.File != nil:
-			doc.Labelled(indent, ui.Spaced(2, ui.Accent("file"), ui.Plain(part.File.String()), ui.Hint("ctrl-d", map[bool]string{true: "saves it", false: "copies its address"}[part.File.URL == ""])))
+			doc.Labelled(indent, ui.Spaced(2, ui.Accent("file"), ui.Plain(part.File.String()), ui.Hint("ctrl-d", "saves it")))
 		case len(part.Data) > shownData:
 			doc.Labelled(indent, ui.Plain(words.Clip(string(part.Data[:shownData]), 200)))
 			doc.Labelled(indent, ui.Dim("… "+words.Size(len(part.Data))+" of data; "), ui.Hint("ctrl-d", "opens it"))

@@ -67,4 +67,4 @@ app.use('/.well-known/agent-card.json', http.agentCardHandler({ agentCardProvide
 app.use('/rpc', http.jsonRpcHandler(options));
 app.use('/rest', http.restHandler(options));
 rpcServer.addService(rpc.A2AService, rpc.grpcService(options));
-console.log(url);
+console.error("listening on " + url);
