@@ -61,8 +61,9 @@ func TestScreenshots(t *testing.T) {
 	term.press("3").sees("skills[export]").picture(dir, "diff")
 	term.press("esc", "g", "x").sees("Dry run").press("card changed outside a release").sees("'card changed outside a release'").picture(dir, "quarantine")
 	term.press("esc").choose("weather").press("enter").sees("as served").picture(dir, "card")
-	term.press("i").sees("Its card suggests").press("up", "enter").sees("✓ completed", "status completed").picture(dir, "inspector")
+	term.press("esc").choose("research").press("i").sees("Its card suggests").press("up", "enter").sees("✓ completed", "status completed").picture(dir, "inspector")
 	term.press("esc", ":tools", "enter").choose("forecast").press("i").sees("get_forecast").press("enter", "Lisbon", "tab", "2", "enter").
 		sees("✓ result", "← result").picture(dir, "tool-call")
-	term.press("esc", ":tools", "enter").choose("crm").press("n").sees("WHO CAN REACH IT").picture(dir, "network")
+	term.resize(120, 16).press("esc", ":gateway", "enter").sees("serves none").picture(dir, "gateway")
+	term.resize(120, 34).press(":tools", "enter").choose("crm").press("n").sees("WHO CAN REACH IT").picture(dir, "network")
 }
