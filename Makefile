@@ -58,7 +58,7 @@ screenshots:
 	done
 
 bench:
-	go test -p 1 -run '^$$' -bench . ./card ./ui/... ./internal/schema ./views
+	go test -p 1 -run '^$$' -bench . ./card ./ui/... ./internal/schema ./views ./inspector/proxy
 	go test -run '^$$' -bench 'Send|Stream|MCP' -benchtime 20x ./e2e
 	go test -run '^$$' -bench Quarantine -benchtime 10x ./e2e
 	go test -run '^$$' -bench Sweep -benchtime 5x ./e2e

@@ -78,14 +78,11 @@ func (e *env) card() *cobra.Command {
 }
 
 func (e *env) workloadCard(ctx context.Context, arg string, stored, diff bool) (out cardOutput, err error) {
-	options, err := e.targetOptions()
+	s, err := e.find(ctx, arg, fleet.Agent, fleet.Scope{NoPolicies: true})
 	if err != nil {
 		return out, err
 	}
-	cluster, w, err := e.workload(ctx, arg, fleet.Agent, fleet.Scope{NoPolicies: true})
-	if err != nil {
-		return out, err
-	}
+	w := s.workload
 	report := w.Stored()
 	switch {
 	case (stored || diff) && report == nil:
@@ -94,7 +91,7 @@ func (e *env) workloadCard(ctx context.Context, arg string, stored, diff bool) (
 		out.Card, _ = card.Parse(report.Card) // the API server keeps only JSON
 		out.Source, out.Stored, out.Problems = report.Ref.String(), true, nil
 	default:
-		result := sweep.One(ctx, cluster, w, options)
+		result := sweep.One(ctx, s.keys.Cluster, w, s.options)
 		if result.Err != nil && report != nil {
 			return out, fmt.Errorf("%w; --stored shows the operator's copy", result.Err)
 		} else if result.Err != nil {

@@ -31,18 +31,28 @@ func (e *env) console() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			e.login = false // there a login has a screen of its own
+			if options.Keyring, options.Target, err = e.keyring(cluster, nil); err != nil {
+				return err
+			}
 			return e.openConsole(cmd.Context(), cluster, options)
 		},
 	}
 	cmd.Flags().StringVarP(&options.View, "command", "c", "agents", "the `view` to open: "+strings.Join(views.Views(), ", "))
 	probeImageFlag(cmd, &options.ProbeImage)
 	e.trustFlags(cmd)
+	e.credentialFlags.add(cmd)
 	return cmd
 }
 
-func (e *env) openConsole(ctx context.Context, cluster fleet.Cluster, options views.Options) error {
+func (e *env) hasTerminal() bool {
 	_, canRead := terminalWidth(e.stdin)
-	if _, canDraw := terminalWidth(e.stdout); !canRead || !canDraw {
+	_, canDraw := terminalWidth(e.stdout)
+	return canRead && canDraw
+}
+
+func (e *env) openConsole(ctx context.Context, cluster fleet.Cluster, options views.Options) error {
+	if !e.hasTerminal() {
 		return errors.New("the console needs a terminal; in a script or a pipe, use `kelpie get all`, `kelpie send` or another command from `kelpie --help`")
 	}
 	if cluster.Client != nil {
@@ -50,7 +60,6 @@ func (e *env) openConsole(ctx context.Context, cluster fleet.Cluster, options vi
 			return err
 		}
 	}
-	options.Target.ReadOnly = e.kube.ReadOnly
 	return views.Run(ctx, cluster, options, e.note)
 }
 

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -11,7 +12,9 @@ import (
 
 	"github.com/kelpie-tui/kelpie/backend/fleet"
 	"github.com/kelpie-tui/kelpie/backend/sweep"
+	"github.com/kelpie-tui/kelpie/backend/target"
 	"github.com/kelpie-tui/kelpie/card"
+	"github.com/kelpie-tui/kelpie/inspector/history"
 	"github.com/kelpie-tui/kelpie/views/page"
 )
 
@@ -26,10 +29,18 @@ type workloadRow struct {
 	Bound     *bool              `json:"bound"`
 	Synced    *bool              `json:"synced"`
 	Network   fleet.NetworkState `json:"network"`
+	Auth      fleet.Auth         `json:"auth"`
+	LastCall  *lastCallRow       `json:"lastCall"`
 	Protocol  string             `json:"protocol"`
 	Skills    []string           `json:"skills"`
 	Created   time.Time          `json:"created"`
 	Deleted   bool               `json:"deleted,omitzero"` // only with --watch
+}
+
+type lastCallRow struct {
+	At     time.Time `json:"at"`
+	State  string    `json:"state"`
+	TookMs int64     `json:"tookMs"`
 }
 
 type signatureRow struct {
@@ -50,7 +61,7 @@ func rowOf(w *fleet.Workload) workloadRow {
 	row := workloadRow{
 		Namespace: w.Namespace, Name: w.Name, Type: w.Type, Kind: w.Kind, Ready: w.Ready, Replicas: w.Replicas,
 		Signature: signatureRow{s.State, s.Operator.State, s.Kelpie, s.Operator.Method, s.Signer, s.Identity(), s.Operator.Audit, s.Stale, s.Why(), s.Warnings()},
-		Synced:    w.Report.Synced(), Network: w.Network.State, Protocol: w.Protocol, Created: w.Created.UTC(),
+		Synced:    w.Report.Synced(), Network: w.Network.State, Auth: cmp.Or(w.Auth, fleet.AuthUnknown), Protocol: w.Protocol, Created: w.Created.UTC(),
 	}
 	if row.Skills, _ = w.Skills(); w.Report != nil {
 		row.Bound = w.Report.Bound
@@ -87,7 +98,7 @@ func (e *env) get() *cobra.Command {
 	cmd.Flags().StringVar(&filter, "filter", "", "`words` that must all be in a row's namespace/name, or be its type or a state; !word must not")
 	cmd.Flags().StringVarP(&selector, "selector", "l", "", "a label `selector`")
 	cmd.Flags().BoolVarP(&watch, "watch", "w", false, "after the list, print each workload that changes")
-	cmd.Flags().StringArrayVarP(&e.headers, "header", "H", nil, "a `header` for the gateway, as 'Name: value'")
+	e.headerFlag(cmd)
 	e.trustFlags(cmd)
 	return waits(cmd, time.Minute, func(ctx context.Context, args []string) error {
 		kind := args[0]
@@ -106,7 +117,7 @@ func (e *env) get() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		scope := fleet.Scope{Namespaces: cluster.Namespaces, Labels: selector, NoReports: kind == "quarantines"}
+		scope := fleet.Scope{Namespaces: cluster.Namespaces, Labels: selector, NoReports: kind == "quarantines", Sidecars: kind != "quarantines"}
 		if watch && kind == "quarantines" {
 			return errors.New("--watch is for workloads; try `kelpie get all -w --filter leaking`")
 		}
@@ -120,7 +131,7 @@ func (e *env) get() *cobra.Command {
 		if kind == "quarantines" {
 			return e.printQuarantines(snapshot, filter)
 		}
-		list := listing{e, listedTypes[kind], filter, snapshot.ChecksOff()}
+		list := listing{e, listedTypes[kind], filter, snapshot.ChecksOff(), lastCalls(cluster, snapshot)}
 		if watch {
 			if cmd.Flags().Changed("timeout") {
 				return list.follow(ctx, cluster.Watch(ctx, scope), snapshot)
@@ -143,6 +154,30 @@ type listing struct {
 	kind      fleet.Type
 	filter    string
 	checksOff bool
+	last      func(*fleet.Workload) *history.Record
+}
+
+func lastCalls(c fleet.Cluster, s *fleet.Snapshot) func(*fleet.Workload) *history.Record {
+	key := func(w *fleet.Workload) string { return target.KeyOf(c.Client, w.Key.String()) }
+	keys := make([]string, len(s.Workloads))
+	for i, w := range s.Workloads {
+		keys[i] = key(w)
+	}
+	found := history.LastCalls(keys)
+	return func(w *fleet.Workload) *history.Record {
+		if r, ok := found[key(w)]; ok {
+			return &r
+		}
+		return nil
+	}
+}
+
+func (l listing) row(w *fleet.Workload) workloadRow {
+	row := rowOf(w)
+	if r := l.last(w); r != nil {
+		row.LastCall = &lastCallRow{r.At, cmp.Or(string(r.State), string(r.Outcome), "no-answer"), r.TookMs}
+	}
+	return row
 }
 
 func (l listing) rows(s *fleet.Snapshot) []*fleet.Workload {
@@ -150,7 +185,7 @@ func (l listing) rows(s *fleet.Snapshot) []*fleet.Workload {
 }
 
 func (l listing) table(rows []*fleet.Workload, heading bool) {
-	table(l.stdout, page.WorkloadColumns(l.kind, func() bool { return l.checksOff }), rows, heading && len(rows) > 0)
+	table(l.stdout, page.WorkloadColumns(l.kind, func() bool { return l.checksOff }, l.last), rows, heading && len(rows) > 0)
 }
 
 func (l listing) print(s *fleet.Snapshot) error {
@@ -167,7 +202,7 @@ func (l listing) print(s *fleet.Snapshot) error {
 	}
 	rows := make([]workloadRow, len(workloads))
 	for i, w := range workloads {
-		rows[i] = rowOf(w)
+		rows[i] = l.row(w)
 	}
 	return l.encode(rows)
 }

@@ -38,11 +38,11 @@ func (e *env) history() *cobra.Command {
 // keyOf returns the key of a target's history. NAMESPACE/NAME need not exist any longer.
 func (e *env) keyOf(ctx context.Context, arg string) (string, error) {
 	if target.IsURL(arg) {
-		t, err := target.FromURL(arg, target.Options{})
+		u, err := target.ParseURL(arg)
 		if err != nil {
 			return "", err
 		}
-		return t.Key, nil
+		return target.Place{URL: u}.Key(nil), nil
 	}
 	cluster, err := e.cluster()
 	if err != nil {
@@ -53,7 +53,7 @@ func (e *env) keyOf(ctx context.Context, arg string) (string, error) {
 	} else if name, err := fleet.ParseName(arg); err == nil && name.Namespace != "" {
 		return target.KeyOf(cluster.Client, fleet.Key{Namespace: name.Namespace, Name: name.Name}.String()), nil
 	}
-	w, err := find(ctx, cluster, arg, "", fleet.Scope{NoReports: true, NoPolicies: true})
+	w, err := find(ctx, cluster, arg, "", quick)
 	if err != nil {
 		return "", err
 	}

@@ -149,7 +149,11 @@ func (e *env) mcpComplete() *cobra.Command {
 			return usage(cmd, err)
 		}
 		return e.visit(ctx, args[0], &flags, func(s server) error {
-			item, err := s.Lookup(ctx, map[bool]mcp.Kind{false: mcp.Prompts, true: mcp.Templates}[strings.Contains(args[1], "{")], args[1])
+			kind := mcp.Prompts
+			if strings.Contains(args[1], "{") {
+				kind = mcp.Templates
+			}
+			item, err := s.Lookup(ctx, kind, args[1])
 			if err != nil {
 				return err
 			}

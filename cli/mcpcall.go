@@ -135,7 +135,10 @@ func (e *env) attend(ctx context.Context, s server, r mcp.Request, answers []mcp
 				_ = q.Answer(given) // that always fits
 			}
 			answers = answers[min(1, len(answers)):]
-			e.note(fmt.Sprintf("It asks: %s  Answered: %s", words.Clip(q.Message, 300), cmp.Or(map[bool]string{true: "accept"}[given[0] == '{'], string(given))))
+			if given != mcp.Decline && given != mcp.Dismiss {
+				given = "accept" // its content may be secret
+			}
+			e.note(fmt.Sprintf("It asks: %s  Answered: %s", words.Clip(q.Message, 300), given))
 		}
 		told = status
 	}
@@ -225,7 +228,14 @@ func (c *useCommand) twice(ctx, limited context.Context, direct server, r mcp.Re
 	if err != nil {
 		return err
 	}
-	t, err := target.FromGateway(limited, client, target.Gateway, target.Options{Header: header})
+	// The flags are for the workload, so the gateway gets what is stored for it.
+	cluster, err := c.cluster()
+	if err != nil {
+		return err
+	}
+	_, stored, _ := c.keyring(cluster, &direct.target.Place) // reach has made the same
+	stored.Header = header
+	t, err := target.FromGateway(limited, client, target.Gateway, stored)
 	if err != nil {
 		return err
 	}

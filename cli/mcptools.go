@@ -53,6 +53,8 @@ func (e *env) mcpTools() *cobra.Command {
 			return e.visit(ctx, args[0], &c.flags, func(s server) error { return c.one(ctx, s) })
 		case !e.kube.AllNamespaces && len(e.kube.Namespaces) == 0:
 			return usage(cmd, errors.New("name a TARGET, or ask the fleet with -A or -n"))
+		case c.flags != serverFlags{}:
+			return errors.New("--revision, --transport, --verbose, --curl and --wire are for one TARGET")
 		case len(e.headers) > 0:
 			return errors.New("-H is for one TARGET: here it would go to every tool")
 		}
@@ -110,9 +112,13 @@ func (c *toolsCommand) fleet(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	_, options, err := c.keyring(cluster, nil)
+	if err != nil {
+		return err
+	}
 	var offers []catalog.Offer
 	servers, complete := map[string][]*mcp.Item{}, len(snapshot.Faults) == 0
-	catalog.Offers(ctx, cluster.Client, snapshot.Workloads, func(o catalog.Offer) {
+	catalog.Offers(ctx, cluster.Client, snapshot.Workloads, options, func(o catalog.Offer) {
 		if offers = append(offers, o); o.Err == nil {
 			servers[o.Workload.Key.String()] = o.Tools
 			return
@@ -174,11 +180,11 @@ func (e *env) workloads(ctx context.Context) (fleet.Cluster, *fleet.Snapshot, er
 }
 
 func (e *env) getGateway(ctx context.Context, filter string) error {
-	options, err := e.targetOptions()
+	cluster, snapshot, err := e.workloads(ctx)
 	if err != nil {
 		return err
 	}
-	cluster, snapshot, err := e.workloads(ctx)
+	_, options, err := e.keyring(cluster, &target.Place{Gateway: target.Gateway})
 	if err != nil {
 		return err
 	}

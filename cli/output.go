@@ -95,6 +95,17 @@ func (e *env) note(text string) {
 }
 
 // write is say for a piece of a line.
+// progress returns functions that write over one line of stderr, and erase it, if that is a terminal.
+func (e *env) progress() (show func(string), erase func()) {
+	_, watched := terminalWidth(e.stderr)
+	show = func(text string) {
+		if watched {
+			fmt.Fprint(e.stderr, "\r"+text+"\x1b[K")
+		}
+	}
+	return show, func() { show("") }
+}
+
 func (e *env) write(text string) {
 	e.midLine.Store(!strings.HasSuffix(text, "\n"))
 	_ = e.put(safetext.Text(text)) // it sets unread

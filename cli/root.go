@@ -18,7 +18,6 @@ import (
 	"github.com/spf13/pflag"
 
 	"github.com/kelpie-tui/kelpie/backend/kube"
-	"github.com/kelpie-tui/kelpie/inspector/auth"
 	"github.com/kelpie-tui/kelpie/inspector/wire"
 	"github.com/kelpie-tui/kelpie/internal/config"
 	"github.com/kelpie-tui/kelpie/internal/safetext"
@@ -48,8 +47,10 @@ type env struct {
 	kube       kube.Options
 	configPath string
 	trust      config.Trust
-	headers    []string
-	format     format
+	file       *config.File
+	protocol   string // of a URL
+	credentialFlags
+	format format
 }
 
 // Main runs kelpie and returns its exit code.
@@ -86,8 +87,6 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 func withAdvice(err error) error {
 	if errors.Is(err, wire.ErrTimeout) {
 		return fmt.Errorf("%w; allow longer with --timeout", err)
-	} else if refused, ok := errors.AsType[*wire.HTTPError](err); ok && strings.HasSuffix(refused.Error(), auth.NoToken) {
-		return fmt.Errorf("%w; give one with -H 'Authorization: Bearer …'", err)
 	}
 	return err
 }
@@ -107,13 +106,14 @@ func (e *env) root() *cobra.Command {
 	root.Short = "A console for the AI agents (A2A) and tools (MCP) on a Kubernetes cluster"
 	root.Long = root.Short + `.
 
-With no command it opens the console. A TARGET is NAMESPACE/NAME, a NAME with -n, an http(s) URL, or @gateway.
+With no command it opens the console. A TARGET is NAMESPACE/NAME, a NAME with -n, an http(s) URL, @gateway, or a name from the config file.
 Exit codes: 0 yes; 1 no (not verified, task failed, tool error, quarantine leaks); 2 no answer.`
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.SetIn(e.stdin)
 	root.SetOut(e.stdout)
 	root.SetErr(e.stderr)
 	root.SetFlagErrorFunc(usage)
+	root.PersistentPreRunE = e.unalias
 
 	flags := root.PersistentFlags()
 	flags.StringVar(&e.kube.Kubeconfig, "kubeconfig", "", "the kubeconfig `file`")
@@ -126,7 +126,9 @@ Exit codes: 0 yes; 1 no (not verified, task failed, tool error, quarantine leaks
 	flags.StringVar(&e.configPath, "config", "", "kelpie's config `file` (default ~/.config/kelpie/config.yaml)")
 	flags.VarP(&e.format, "output", "o", "json or yaml, in place of text")
 
-	root.AddCommand(e.get(), e.card(), e.verify(), e.resync(), e.inspect(), e.send(), e.task(), e.history(), e.run(), e.mcp(), e.network(), e.quarantine(), e.release(), e.prove(), e.evidence(), e.version())
+	root.AddCommand(e.get(), e.card(), e.verify(), e.resync(), e.inspect(), e.send(), e.task(), e.history(), e.run(), e.mcp(),
+		e.logIn(), e.logOut(), e.token(), e.check(), e.proxy(), e.bench(), e.stats(), credentialsTopic(),
+		e.network(), e.quarantine(), e.release(), e.prove(), e.evidence(), e.version())
 	return root
 }
 

@@ -107,10 +107,13 @@ func (r *replay) load(paths, only []string) (requests []*saved.Request, err erro
 		if request.Target = cmp.Or(r.target, request.Target); request.Target == "" {
 			return nil, fmt.Errorf("request %q has no target; give it one, or use --target", request.Name)
 		}
+		if request.Target, err = r.named(request.Target); err != nil {
+			return nil, err
+		}
 		targets[request.Target] = true
 	}
-	if len(r.headers) > 0 && len(targets) > 1 {
-		return nil, fmt.Errorf("-H would go to %s; put the header in the requests that need it, as ${VARIABLE}", words.Some(slices.Sorted(maps.Keys(targets)), 3))
+	if len(r.headers)+len(r.repeated) > 0 && len(targets) > 1 {
+		return nil, fmt.Errorf("-H or a flag for credentials would go to %s; put a header in the requests that need it, as ${VARIABLE}, or use the config file", words.Some(slices.Sorted(maps.Keys(targets)), 3))
 	}
 	return requests, nil
 }

@@ -25,12 +25,18 @@ type messageFlags struct {
 	resume      bool
 }
 
-func (f *messageFlags) add(cmd *cobra.Command) {
+// addContent adds the flags for what a new task holds.
+func (f *messageFlags) addContent(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.StringArrayVar(&f.data, "data", nil, "a data part: `JSON`, @FILE, or - for stdin")
 	flags.StringArrayVar(&f.files, "file", nil, "a file to send: its `PATH`, or a URL for the agent to fetch")
 	flags.StringVar(&f.metadata, "metadata", "", "the message's metadata: a `JSON` object, or @FILE")
 	flags.StringVar(&f.Skill, "skill", "", "check the data and the reply against the schemas of the skill with this `ID`")
+}
+
+func (f *messageFlags) add(cmd *cobra.Command) {
+	f.addContent(cmd)
+	flags := cmd.Flags()
 	flags.StringVar(&f.TaskID, "task", "", "the `ID` of a task that asked for input")
 	flags.StringVar(&f.ContextID, "context-id", "", "the `ID` of a conversation to go on with")
 	flags.BoolVar(&f.resume, "continue", false, "go on with the last conversation in the target's history")
@@ -38,6 +44,8 @@ func (f *messageFlags) add(cmd *cobra.Command) {
 	cmd.MarkFlagsMutuallyExclusive("continue", "task")
 	cmd.MarkFlagsMutuallyExclusive("continue", "context-id")
 }
+
+var errNothingToSend = errors.New("there is nothing to send: give a TEXT, --data or --file")
 
 func (f *messageFlags) read(e *env, args []string) (m a2a.Message, err error) {
 	m = f.Message
@@ -71,7 +79,7 @@ func (f *messageFlags) read(e *env, args []string) (m a2a.Message, err error) {
 		}
 	}
 	if err = m.Attach(f.files...); err == nil && m.Empty() {
-		err = errors.New("there is nothing to send: give a TEXT, --data or --file")
+		err = errNothingToSend
 	}
 	return m, err
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/kelpie-tui/kelpie/backend/access"
 	"github.com/kelpie-tui/kelpie/backend/fleet"
 	"github.com/kelpie-tui/kelpie/backend/kube"
 	"github.com/kelpie-tui/kelpie/backend/target"
@@ -17,7 +18,6 @@ import (
 	"github.com/kelpie-tui/kelpie/card"
 	"github.com/kelpie-tui/kelpie/inspector/a2a"
 	"github.com/kelpie-tui/kelpie/inspector/wire"
-	"github.com/kelpie-tui/kelpie/internal/config"
 	"github.com/kelpie-tui/kelpie/internal/textfile"
 	"github.com/kelpie-tui/kelpie/views/page"
 )
@@ -29,13 +29,9 @@ func (e *env) trustFlags(cmd *cobra.Command) {
 	flags.StringSliceVar(&e.trust.AllowUncovered, "allow-uncovered", nil, "`fields` that may stay outside a signature, as a comma list")
 }
 
-func (e *env) headerFlag(cmd *cobra.Command) {
-	cmd.Flags().StringArrayVarP(&e.headers, "header", "H", nil, "a `header` for the target, as 'Name: value'")
-}
-
 // trustIn returns what is trusted on a cluster, or with none for a nil client.
 func (e *env) trustIn(client *kube.Client) (*trust.Source, error) {
-	file, err := config.Load(e.configPath)
+	file, err := e.config()
 	if err != nil {
 		return nil, err
 	}
@@ -55,11 +51,6 @@ func (e *env) cluster() (fleet.Cluster, error) {
 	return fleet.Cluster{Client: client, Trust: source}, err
 }
 
-func (e *env) targetOptions() (target.Options, error) {
-	header, err := wire.ParseHeaders(e.headers)
-	return target.Options{Header: header, ReadOnly: e.kube.ReadOnly}, err
-}
-
 // workload reads the workload that an argument names. want is "" for either type.
 func (e *env) workload(ctx context.Context, arg string, want fleet.Type, scope fleet.Scope) (fleet.Cluster, *fleet.Workload, error) {
 	cluster, err := e.cluster()
@@ -72,7 +63,7 @@ func (e *env) workload(ctx context.Context, arg string, want fleet.Type, scope f
 
 func find(ctx context.Context, cluster fleet.Cluster, arg string, want fleet.Type, scope fleet.Scope) (*fleet.Workload, error) {
 	if target.IsGateway(arg) {
-		return nil, errors.New("the gateway is a target only for `kelpie mcp` and `kelpie inspect`")
+		return nil, errors.New("the gateway is no agent, and no workload; try `kelpie mcp tools @gateway`")
 	}
 	name, err := fleet.ParseName(arg)
 	if err != nil {
@@ -87,34 +78,59 @@ func find(ctx context.Context, cluster fleet.Cluster, arg string, want fleet.Typ
 	return w, err
 }
 
-// reach returns the way to a URL or a workload.
-func (e *env) reach(ctx context.Context, arg string, want fleet.Type) (*target.Target, error) {
-	options, err := e.targetOptions()
-	if err != nil {
-		return nil, err
-	}
-	if target.IsURL(arg) {
-		return target.FromURL(arg, options)
-	}
-	if target.IsGateway(arg) && want == fleet.Tool {
-		cluster, err := e.cluster()
-		if err != nil {
-			return nil, err
+// quick is the scope for a workload that is only to be called.
+var quick = fleet.Scope{NoReports: true, NoPolicies: true}
+
+// subject is what an argument names, with the credentials of this run for it.
+type subject struct {
+	place    target.Place
+	workload *fleet.Workload // nil for any other place
+	keys     *access.Keyring
+	options  target.Options
+}
+
+func (s subject) open(ctx context.Context) (*target.Target, error) {
+	return s.place.Open(ctx, s.keys.Cluster.Client, s.options)
+}
+
+// find reads the URL, the gateway or the workload that an argument names. want is "" for any type.
+func (e *env) find(ctx context.Context, arg string, want fleet.Type, scope fleet.Scope) (s subject, err error) {
+	var cluster fleet.Cluster
+	switch {
+	case target.IsURL(arg):
+		s.place.URL, err = target.ParseURL(arg)
+	case target.IsGateway(arg) && want != fleet.Agent:
+		s.place.Gateway = arg
+		cluster, err = e.cluster()
+	default:
+		if cluster, s.workload, err = e.workload(ctx, arg, want, scope); err == nil {
+			s.place.Workload = s.workload.Spec
 		}
-		return target.FromGateway(ctx, cluster.Client, arg, options)
 	}
-	cluster, w, err := e.workload(ctx, arg, want, fleet.Scope{NoReports: true, NoPolicies: true})
+	if err == nil {
+		s.keys, s.options, err = e.keyring(cluster, &s.place)
+	}
+	return s, err
+}
+
+// reach returns the way to what an argument names, and says what to bear in mind there.
+func (e *env) reach(ctx context.Context, arg string, want fleet.Type) (*target.Target, error) {
+	s, err := e.find(ctx, arg, want, quick)
 	if err != nil {
 		return nil, err
 	}
 	var caution sync.WaitGroup
 	defer caution.Wait()
 	caution.Go(func() {
-		if w.HasRecord(ctx, cluster.Client) {
+		if s.workload != nil && s.workload.HasRecord(ctx, s.keys.Cluster.Client) {
 			e.note(page.Bypass)
 		}
 	})
-	return target.FromWorkload(ctx, cluster.Client, w.Spec, options)
+	t, err := s.open(ctx)
+	if err == nil && t.Caution() != "" {
+		e.note("! " + t.Caution())
+	}
+	return t, err
 }
 
 // isFile tells a file from a workload. A name that could be both means the file, if there is one and no flag names a namespace.
@@ -165,7 +181,7 @@ func (e *env) looseCard(ctx context.Context, arg string, shown bool) (c *card.Ca
 	defer agent.Close()
 	served, err := a2a.FetchCard(ctx, agent.Client)
 	if err != nil {
-		return nil, "", fmt.Errorf("%s: %w", agent.Name, err)
+		return nil, "", fmt.Errorf("%s: %w", agent.Name, loginAdvice(agent, err))
 	}
 	if c = served.Card; shown {
 		c = served.Shown()

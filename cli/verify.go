@@ -151,7 +151,7 @@ func (v *verification) readAgents(ctx context.Context, cluster fleet.Cluster, ar
 func (v *verification) round(ctx context.Context, cluster fleet.Cluster, args []string, withProgress bool) ([]sweep.Result, error) {
 	ctx, cancel := within(ctx, v.timeout)
 	defer cancel()
-	options, err := v.targetOptions()
+	_, options, err := v.keyring(cluster, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -159,17 +159,14 @@ func (v *verification) round(ctx context.Context, cluster fleet.Cluster, args []
 	if err != nil {
 		return nil, err
 	}
-	_, watched := terminalWidth(v.stderr)
+	progress, erase := v.progress()
 	var results []sweep.Result
 	sweep.All(ctx, cluster, agents, options, func(r sweep.Result) {
-		if results = append(results, r); watched && withProgress {
-			fmt.Fprintf(v.stderr, "\rChecked %d of %d", len(results), len(agents))
+		if results = append(results, r); withProgress {
+			progress(fmt.Sprintf("Checked %d of %d", len(results), len(agents)))
 		}
 	})
-	if watched && withProgress {
-		fmt.Fprint(v.stderr, "\r\x1b[K")
-	}
-	if len(results) < len(agents) {
+	if erase(); len(results) < len(agents) {
 		return nil, fmt.Errorf("stopped after %d of %d agents: %w", len(results), len(agents), context.Cause(ctx))
 	}
 	slices.SortFunc(results, func(a, b sweep.Result) int { return fleet.Compare(a.Workload, b.Workload) })

@@ -66,7 +66,7 @@ func (l listing) printChanges(changed, gone []*fleet.Workload, first bool) error
 		return nil
 	}
 	for i, w := range append(changed, gone...) {
-		row := rowOf(w)
+		row := l.row(w)
 		row.Deleted = i >= len(changed)
 		if err := l.stream(row); err != nil {
 			return err

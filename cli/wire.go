@@ -82,7 +82,7 @@ func (e *env) tapped(t *target.Target, f *wireFlags, use func() error) error {
 		e.note("! The pod was replaced. The route is now a " + t.Via() + ".")
 	}
 	if err != nil {
-		return fmt.Errorf("%s: %w", t.Name, err)
+		return fmt.Errorf("%s: %w", t.Name, loginAdvice(t, err))
 	}
 	return nil
 }

@@ -31,7 +31,7 @@ func TestTheWholeJobByKeys(t *testing.T) {
 	term.press("enter").sees("get_forecast", "list_cities", "read-only")
 	term.press("enter").sees("CALL get_forecast").press("Oslo", "tab", "2", "enter").sees("✓ result", `"city": "Oslo"`, "tools/call get_forecast")
 	term.press(".5", "enter").sees("Not sent", "days must be a whole number")
-	term.press("\x10").sees(`"days": 2.5`).press("enter").sees("! tool error", "1 warning").press("pgdn").sees("! /days: got number, want integer")
+	term.press("\x10").sees(`"days": 2.5`).press("enter").sees("! tool error", "1 warning").press("pgdn").sees("! The arguments: /days: got number, want integer")
 
 	term.press("esc", "esc", ":agents", "enter").choose("weather")
 	term.press("enter").sees("as served", "✓ verified The served card is verified", "Weather Assistant", "A2A 1.0", "✓ streaming")
@@ -62,11 +62,11 @@ func TestTheWholeJobByKeys(t *testing.T) {
 func TestTheDemoAtStartUp(t *testing.T) {
 	t.Parallel()
 	term := demo(t).open(140, 40, "-n", "team1,team2,legacy", "-c", "all")
-	term.sees("ALL [22]", "16 agents 6 tools", "× 2 failed").row(`▌ team2 +invoice-reader.*\n.*refunds.*× failed +× foreign`)
+	term.sees("ALL [25]", "18 agents 7 tools", "× 2 failed").row(`▌ team2 +invoice-reader.*\n.*refunds.*× failed +× foreign`)
 	term.press("j").sees("signed by service account team2/billing", "The operator calls it verified")
 	term.row(`research.*! verified \(operator\)`).row(`scheduler +agent +0/1 +\? sync failed`).row(`faq.*\? not checked`).row(`mail-triage.*○ unsigned`)
 
-	term.press("v").sees("Checked 16 agents", "× 3 failed", "! 1 partial", "? 2 unreachable")
+	term.press("v").sees("Checked 18 agents", "× 3 failed", "! 1 partial", "? 2 unreachable")
 	term.row(`support-chat.*× failed`).row(`translator.*! partial`).row(`weather.*✓ verified +✓`).row(`▌ team2 +refunds`)
 	term.press("f").sees("SIGNATURE MISMATCH 2 cards", "ANOTHER WORKLOAD'S SIGNATURE 1 card", "same image for").press("esc")
 	term.press("ctrl-z").sees("faults only", "ALL [5]").press("ctrl-z")

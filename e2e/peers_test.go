@@ -131,7 +131,11 @@ func TestTheGoServerOf2026(t *testing.T) {
 
 func TestTheConformanceSuite(t *testing.T) {
 	t.Parallel()
-	for scenario := range strings.FieldsSeq(`initialize tools_call elicitation-sep1034-client-defaults sse-retry request-metadata sep-2322-client-request-state
+	oauth := strings.Fields(`metadata-default metadata-var1 metadata-var2 metadata-var3 basic-cimd scope-from-www-authenticate scope-from-scopes-supported
+		scope-omitted-when-undefined scope-step-up scope-retry-limit token-endpoint-auth-basic token-endpoint-auth-post token-endpoint-auth-none pre-registration
+		2025-03-26-oauth-metadata-backcompat 2025-03-26-oauth-endpoint-fallback resource-mismatch offline-access-scope offline-access-not-supported authorization-server-migration
+		iss-supported iss-not-advertised iss-supported-missing iss-wrong-issuer iss-unexpected iss-normalized metadata-issuer-mismatch`)
+	for scenario := range strings.FieldsSeq("auth/" + strings.Join(oauth, " auth/") + ` initialize tools_call elicitation-sep1034-client-defaults sse-retry request-metadata sep-2322-client-request-state
 		http-standard-headers http-custom-headers http-invalid-tool-headers json-schema-ref-no-deref json-schema-2020-12-preservation`) {
 		cmd := peer(t, "node", "--import", "./loopback.mjs", "node_modules/.bin/conformance", "client", "--scenario", scenario)
 		cmd.Args, cmd.Env = append(cmd.Args, "--command", cmd.Path+" conformance.mjs "+binary), []string{"HOME=" + t.TempDir(), "PATH=" + os.Getenv("PATH"), "GORACE=atexit_sleep_ms=0"}

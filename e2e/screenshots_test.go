@@ -54,7 +54,7 @@ func TestScreenshots(t *testing.T) {
 	}
 	s := shared(true)(t)
 	s.run(0, "quarantine", "team2/mail-triage", "--reason", "unsigned, and reads the shared inbox", "--yes")
-	term := s.open(120, 26).sees("× 2 failed", "■ 1 quarantined", "● live").press("v").sees("Checked 16 agents").row(`support-chat.*× failed`)
+	term := s.open(120, 26).sees("× 2 failed", "■ 1 quarantined", "● live").press("v").sees("Checked 18 agents").row(`support-chat.*× failed`)
 	term.press("j").row(`▌.*refunds`).sees("enter card", "The operator calls it verified").picture(dir, "agents")
 
 	term.resize(120, 34).press("j", "enter").sees("as served").press("2").sees("Why they differ").picture(dir, "signature")
@@ -64,6 +64,8 @@ func TestScreenshots(t *testing.T) {
 	term.press("esc").choose("research").press("i").sees("Its card suggests").press("up", "enter").sees("✓ completed", "status completed").picture(dir, "inspector")
 	term.press("esc", ":tools", "enter").choose("forecast").press("i").sees("get_forecast").press("enter", "Lisbon", "tab", "2", "enter").
 		sees("✓ result", "← result").picture(dir, "tool-call")
+	term.resize(120, 26).press("esc", ":agents", "enter").choose("payments").press("i").sees("Its card suggests").press("up", "enter").sees("not let in").picture(dir, "refused")
+	term.press("ctrl-a").sees("There is no token").press("l").sees("Logged in").press("esc", "K").sees("✓ pass other-audience").picture(dir, "check")
 	term.resize(120, 16).press("esc", ":gateway", "enter").sees("serves none").picture(dir, "gateway")
 	term.resize(120, 34).press(":tools", "enter").choose("crm").press("n").sees("WHO CAN REACH IT").picture(dir, "network")
 }

@@ -54,7 +54,7 @@ func TestAURLNeedsNoClusterAndKeepsItsToken(t *testing.T) {
 	}))
 	t.Cleanup(server.Close)
 	s := offline(t)
-	s.run(2, "send", server.URL, "hi").says("HTTP 401", "auth.unauthorized", "-H 'Authorization")
+	s.run(2, "send", server.URL, "hi").says("HTTP 401", "auth.unauthorized", "--token-env")
 	s.expect(s.json(0, "send", server.URL, "hi", "-H", "Authorization: Bearer "+token), "text", "Bearer ••••••")
 	s.expect(s.json(0, "card", server.URL, "-H", "Authorization: Bearer "+token), "problems.0.message", "~names elsewhere.invalid")
 	if o := s.run(2, "send", server.URL, "hi", "-H", token); strings.Contains(o.stderr, token) {
@@ -159,7 +159,7 @@ func TestRun(t *testing.T) {
 	s.expect(s.json(0, "run", file), "*.result", "[pass pass pass pass]", "3.reply.text", "~Porto")
 	s.expect(s.json(0, "run", file, "--only", "its date"), "*.name", "[a trip its date]")
 	s.expect(s.json(1, "run", file, "--target", "team1/translator"), "*.result", "[fail error fail skip]", "0.reasons.0", "~lacks \"Oslo\"")
-	s.run(2, "run", file, "-H", "Authorization: Bearer x").says("-H would go to")
+	s.run(2, "run", file, "-H", "Authorization: Bearer x").says("credentials would go to")
 	demo(t).run(2, "run", file).says("needs the variable TOKEN", "3 of 4 requests passed")
 
 	s.run(0, "send", "team1/trip-planner", "A day in Faro")

@@ -60,8 +60,8 @@ func TestVerifyTheDemo(t *testing.T) {
 	t.Parallel()
 	s := demo(t)
 	s.expect(s.json(1, "verify", "-n", "team1,team2,legacy"),
-		"*.name", "[invoice-reader refunds support-chat translator mail-triage nightly-report scheduler faq code-runner research tide-watch trip-planner weather billing credit-check expenses]",
-		"*.state", "[failed failed failed partial unsigned unchecked unchecked verified verified verified verified verified verified verified verified verified]",
+		"*.name", "[invoice-reader refunds support-chat translator mail-triage nightly-report scheduler faq code-runner research tide-watch trip-planner weather billing credit-check expenses payments risk-score]",
+		"*.state", "[failed failed failed partial unsigned unchecked unchecked verified verified verified verified verified verified verified verified verified verified verified]",
 		"2.operator", "verified", "2.differsFromStored", "true", "2.about", "served card", "6.error", "~CrashLoopBackOff", "9.warnings", "~expired",
 		"0.imageChange.to", "~invoice-reader:1.4.0", "11.trustedBy", "ConfigMap spire-system/spire-bundle, as the operator is set up")
 	s.expect(s.json(0, "verify", "team1/weather"), "state", "verified", "signer", "spiffe://example.org/ns/team1/sa/weather", "uncovered", "[]")

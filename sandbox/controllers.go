@@ -26,6 +26,7 @@ import (
 
 	"github.com/kelpie-tui/kelpie/backend/fleet"
 	"github.com/kelpie-tui/kelpie/backend/kube"
+	"github.com/kelpie-tui/kelpie/sandbox/peers"
 )
 
 // simulated marks the workloads that the stand-ins act on, and the pods that they make. Its value on a pod is the workload's UID.
@@ -164,10 +165,10 @@ func (c *controller) refuse(ctx context.Context, pods []corev1.Pod) error {
 
 func (c *controller) remove(ctx context.Context, pods []corev1.Pod) error {
 	for _, pod := range pods {
-		c.kubelet.endPod(pod.Namespace + "/" + pod.Name)
 		if err := client.IgnoreNotFound(c.Delete(ctx, &pod, client.GracePeriodSeconds(0))); err != nil {
 			return err
 		}
+		c.kubelet.endPod(pod.Namespace + "/" + pod.Name)
 	}
 	return nil
 }
@@ -249,7 +250,19 @@ func newPod(w *managed, template corev1.PodTemplateSpec) *corev1.Pod {
 		Labels: labels.Merge(template.Labels, labels.Set{"pod-template-hash": hash, simulated: string(w.UID)}), Annotations: template.Annotations,
 	}}
 	pod.Spec.NodeName = nodeName
+	inject(&pod.Spec, peers.SidecarMode(template.Annotations["sandbox.kelpie/sidecar"]))
 	return pod
+}
+
+// inject adds the sidecar to a pod, as the operator's webhook does.
+func inject(spec *corev1.PodSpec, mode peers.SidecarMode) {
+	const image = "registry.example.com/rossoctl/authbridge"
+	if mode == peers.Redirect {
+		spec.Containers = append(spec.Containers, corev1.Container{Name: "envoy-proxy", Image: image})
+	} else if mode != "" {
+		spec.Containers[0].Ports[0].ContainerPort = movedPort
+		spec.Containers = append(spec.Containers, corev1.Container{Name: "authbridge-proxy", Image: image, Ports: []corev1.ContainerPort{{ContainerPort: appPort}}})
+	}
 }
 
 // start gives a new pod its status, and reports whether it runs.

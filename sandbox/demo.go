@@ -43,6 +43,7 @@ func (c *Cluster) InstallDemo(ctx context.Context) error {
 	if err := c.InstallOperator(ctx); err != nil {
 		return err
 	}
+	sidecar := new(peers.Sidecar)
 	err := c.Add(ctx,
 		Workload{Namespace: "team1", Name: "weather", Replicas: 2, Agent: peers.Weather(), Uses: []string{"forecast"}},
 		Workload{Namespace: "team1", Name: "trip-planner", Agent: peers.TripPlanner(), Uses: []string{"forecast", "maps"}},
@@ -54,6 +55,8 @@ func (c *Cluster) InstallDemo(ctx context.Context) error {
 		Workload{Namespace: "team1", Name: "tide-watch", Agent: peers.TideWatch()},
 		Workload{Namespace: "team2", Name: "expenses", Agent: peers.Expenses()},
 		Workload{Namespace: "team2", Name: "credit-check", Agent: peers.CreditCheck()},
+		Workload{Namespace: "team2", Name: "risk-score", Agent: peers.RiskScore(), Wrap: peers.BehindKovrex(peers.DemoSecret)},
+		Workload{Namespace: "team2", Name: "payments", Agent: peers.Payments(sidecar), Sidecar: sidecar, Uses: []string{"vault"}},
 		Workload{Namespace: "team2", Name: "invoice-reader", Agent: peers.InvoiceReader(), Seal: Tampered, Policy: true, Uses: []string{"ledger"}},
 		Workload{Namespace: "team2", Name: "billing", Agent: peers.Clerk("Billing", "Answers questions about what a customer owes.", "accounts"), Policy: true, Uses: []string{"ledger", "crm"}},
 		Workload{Namespace: "team2", Name: "refunds", Agent: peers.Clerk("Refunds", "Decides on refunds of up to 100 euros.", "refunds"), Seal: Borrowed, Uses: []string{"ledger"}},
@@ -66,6 +69,7 @@ func (c *Cluster) InstallDemo(ctx context.Context) error {
 		Workload{Namespace: "team1", Name: "documents", Kind: "StatefulSet", Tool: peers.Documents(), Description: "Searches the document store."},
 		Workload{Namespace: "team2", Name: "ledger", Tool: peers.Ledger(), Registered: true, Description: "Reads and posts ledger entries."},
 		Workload{Namespace: "team2", Name: "crm", Tool: peers.Search("customers", false), Description: "Looks up customers."},
+		Workload{Namespace: "team2", Name: "vault", Tool: peers.Search("accounts", false), Sidecar: &peers.Sidecar{ExchangeOnly: true}, Description: "Looks up bank accounts."},
 		Workload{Namespace: "legacy", Name: "wiki", Spelling: "kagenti", Tool: peers.Search("pages", true), SSE: true, Description: "Searches the staff wiki."},
 	)
 	if err != nil {

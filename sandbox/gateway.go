@@ -38,7 +38,7 @@ func (c *Cluster) InstallGateway(ctx context.Context, apiVersion, host string) e
 		return tools, err
 	}}
 	w := Workload{Namespace: "gateway-system", Name: "mcp-gateway-istio"}
-	c.kubelet.run(w.Namespace+"/"+w.Name, gateway.Handler(), false)
+	c.kubelet.run(w, gateway.Handler())
 	err := Apply(ctx, c, "", `
 {apiVersion: v1, kind: Namespace, metadata: {name: gateway-system}}
 ---

@@ -10,6 +10,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -19,9 +20,10 @@ import (
 )
 
 const (
-	nodeName = "sandbox"
-	appPort  = 8000
-	grpcPort = 50051
+	nodeName  = "sandbox"
+	appPort   = 8000
+	movedPort = 8001 // the app's, behind a sidecar
+	grpcPort  = 50051
 )
 
 // kubelet answers the API server's port-forward and log requests as a node's kubelet would.
@@ -40,8 +42,11 @@ type pod struct {
 
 // app is what the pods of one workload run: a server on loopback, and its log.
 type app struct {
-	ports map[int32]*httptest.Server // none when it crashes on start
+	ports           map[int32]*httptest.Server // none when it crashes on start
+	log, sidecarLog logFile
+}
 
+type logFile struct {
 	mu      sync.Mutex
 	lines   []string
 	changed chan struct{}
@@ -80,30 +85,45 @@ func (k *kubelet) close() {
 }
 
 // run starts a workload's app. With no handler it has only a log.
-func (k *kubelet) run(workload string, handler http.Handler, grpc bool, firstLines ...string) {
-	a := &app{changed: make(chan struct{})}
+func (k *kubelet) run(w Workload, handler http.Handler, firstLines ...string) {
+	a := new(app)
+	say := func(line string) { a.log.add(time.Now().UTC().Format(time.RFC3339) + " " + line) }
 	for _, line := range firstLines {
-		a.log(line)
+		say(line)
 	}
 	if handler != nil {
-		a.log(fmt.Sprintf("INFO  listening on 0.0.0.0:%d", appPort))
-		logged := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			a.log(fmt.Sprintf("INFO  %s %s", r.Method, r.URL.Path))
+		say(fmt.Sprintf("INFO  listening on 0.0.0.0:%d", appPort))
+		var front http.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			say(fmt.Sprintf("INFO  %s %s", r.Method, r.URL.Path))
 			handler.ServeHTTP(w, r)
 		})
-		if a.ports = map[int32]*httptest.Server{appPort: httptest.NewServer(logged)}; grpc {
-			a.ports[grpcPort] = peers.Listen(logged)
+		if a.ports = map[int32]*httptest.Server{}; w.Sidecar != nil && w.Sidecar.Mode != peers.Redirect {
+			w.Sidecar.Log, a.ports[movedPort], front = a.sidecarLog.add, httptest.NewServer(front), w.Sidecar.Guard(front)
+		}
+		if a.ports[appPort] = httptest.NewServer(front); w.GRPC() {
+			a.ports[grpcPort] = peers.Listen(front)
 		}
 	}
-	k.apps.Store(workload, a)
+	k.apps.Store(w.Namespace+"/"+w.Name, a)
 }
 
-func (a *app) log(line string) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	a.lines = append(a.lines, time.Now().UTC().Format(time.RFC3339)+" "+line+"\n")
-	close(a.changed)
-	a.changed = make(chan struct{})
+func (f *logFile) add(line string) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.lines = append(f.lines, line+"\n"); f.changed != nil {
+		close(f.changed)
+		f.changed = nil
+	}
+}
+
+// read returns the lines, and a channel that is closed when there are more.
+func (f *logFile) read() ([]string, <-chan struct{}) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if f.changed == nil {
+		f.changed = make(chan struct{})
+	}
+	return f.lines, f.changed
 }
 
 func (k *kubelet) startPod(name, workload string) {
@@ -158,10 +178,12 @@ func (k *kubelet) serveLogs(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, fmt.Sprintf("previous terminated container %q in pod %q not found", r.PathValue("container"), r.PathValue("pod")), http.StatusBadRequest)
 		return
 	}
+	file := &a.log
+	if strings.HasSuffix(r.PathValue("container"), "-proxy") {
+		file = &a.sidecarLog
+	}
 	for sent := 0; ; {
-		a.mu.Lock()
-		lines, changed := a.lines, a.changed
-		a.mu.Unlock()
+		lines, changed := file.read()
 		for ; sent < len(lines); sent++ {
 			fmt.Fprint(w, lines[sent])
 		}

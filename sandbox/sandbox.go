@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"sync"
@@ -27,6 +28,7 @@ import (
 	"github.com/kelpie-tui/kelpie/backend/kube"
 	"github.com/kelpie-tui/kelpie/backend/platform"
 	"github.com/kelpie-tui/kelpie/internal/latch"
+	"github.com/kelpie-tui/kelpie/sandbox/peers"
 )
 
 // Context is the name of the one context in the sandbox's kubeconfig.
@@ -44,10 +46,12 @@ type Cluster struct {
 	Kubeconfig string // the path of an administrator's kubeconfig
 	Config     *rest.Config
 	Authority  *Authority
+	Issuer     *peers.Issuer
 
 	env     *envtest.Environment
 	dir     string
 	kubelet *kubelet
+	issuing *httptest.Server
 	stop    context.CancelFunc
 	running sync.WaitGroup
 	changed latch.Latch // wakes the stand-ins
@@ -100,6 +104,10 @@ func Start(ctx context.Context, o Options) (_ *Cluster, err error) {
 	if c.Authority, err = NewAuthority("example.org"); err != nil {
 		return nil, err
 	}
+	c.issuing = httptest.NewUnstartedServer(nil)
+	c.Issuer = peers.NewIssuer("http://" + c.issuing.Listener.Addr().String())
+	c.issuing.Config.Handler = c.Issuer
+	c.issuing.Start()
 	if c.kubelet, err = startKubelet(ctx, c); err != nil {
 		return nil, err
 	}
@@ -128,6 +136,9 @@ func (c *Cluster) KubeconfigFor(name string, groups ...string) (string, error) {
 func (c *Cluster) Stop() error {
 	c.stop()
 	c.running.Wait()
+	if c.issuing != nil {
+		c.issuing.Close()
+	}
 	if c.kubelet != nil {
 		c.kubelet.close()
 	}

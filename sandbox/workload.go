@@ -42,13 +42,15 @@ type Workload struct {
 	Replicas        int // 1 by default
 	Description     string
 	Uses            []string // the tools in its MCP_URLS, by name
+	Container       string   // more of its container, as YAML on one line
 
-	Agent *peers.Agent
-	Seal  Seal
-	Tool  http.Handler
-	SSE   bool
-	Wrap  func(http.Handler) http.Handler // changes how it answers
-	Log   []string                        // the first lines of its log
+	Agent   *peers.Agent
+	Seal    Seal
+	Tool    http.Handler
+	SSE     bool
+	Sidecar *peers.Sidecar
+	Wrap    func(http.Handler) http.Handler // changes how it answers
+	Log     []string                        // the first lines of its log
 
 	Crash      string // the last line of its log, if it does not start
 	Policy     bool   // the operator keeps a network policy for it
@@ -63,8 +65,8 @@ var manifests string
 // rendering is a Workload with what its manifests need besides.
 type rendering struct {
 	Workload
-	Type, Protocol, Service, APIVersion, Now string
-	Port                                     int
+	Type, Protocol, Service, APIVersion, Now, Issuer string
+	Port                                             int
 
 	Stored        string // the card as the operator stores it, without its braces
 	Signer, KeyID string
@@ -88,7 +90,11 @@ func (c *Cluster) Add(ctx context.Context, workloads ...Workload) error {
 		} else if w.Wrap != nil {
 			handler = w.Wrap(handler)
 		}
-		c.kubelet.run(w.Namespace+"/"+w.Name, handler, w.GRPC(), log...)
+		if sidecar := w.Sidecar; sidecar != nil {
+			sidecar.Mode, sidecar.Issuer, sidecar.Audience = cmp.Or(sidecar.Mode, peers.InPlace), c.Issuer, c.Authority.ID(w.Namespace, w.Account())
+			c.Issuer.Register(sidecar.Audience, !sidecar.ExchangeOnly)
+		}
+		c.kubelet.run(w, handler, log...)
 		c.settled.Delete(w.Namespace + "/" + w.Name)
 		var text strings.Builder
 		if err := parsed.Execute(&text, r); err != nil {
@@ -103,7 +109,7 @@ func (c *Cluster) Add(ctx context.Context, workloads ...Workload) error {
 
 func (c *Cluster) prepare(w Workload) (*rendering, http.Handler, error) {
 	w.Kind, w.Spelling, w.Replicas = cmp.Or(w.Kind, "Deployment"), cmp.Or(w.Spelling, platform.Spellings[0]), cmp.Or(w.Replicas, 1)
-	r := &rendering{Workload: w, Type: "tool", Protocol: "mcp", Service: w.Name + "-mcp", Port: appPort, Now: time.Now().UTC().Format(time.RFC3339)}
+	r := &rendering{Workload: w, Type: "tool", Protocol: "mcp", Service: w.Name + "-mcp", Port: appPort, Issuer: c.Issuer.URL, Now: time.Now().UTC().Format(time.RFC3339)}
 	for _, kind := range workloadKinds {
 		if kind.Kind == w.Kind && r.APIVersion == "" {
 			r.APIVersion = kind.APIVersion()

@@ -7,6 +7,7 @@ import (
 	"github.com/kelpie-tui/kelpie/backend/evidence"
 	"github.com/kelpie-tui/kelpie/backend/fleet"
 	"github.com/kelpie-tui/kelpie/backend/sweep"
+	"github.com/kelpie-tui/kelpie/backend/target"
 	"github.com/kelpie-tui/kelpie/internal/words"
 	"github.com/kelpie-tui/kelpie/ui"
 )
@@ -59,6 +60,9 @@ func (c *console) lookKeys(w *fleet.Workload, hold func()) []ui.Binding {
 		hinted(rowKey("d", "describe", w, hold, "", c.describe)),
 		hinted(rowKey("y", "yaml", w, hold, "", c.showYAML)),
 		rowKey("p", "previous logs", w, hold, "", func(w *fleet.Workload) { c.showLogs(w, true) }),
+		rowKey("K", "check: whether it keeps the contract of Rossoctl, Kovrex or MCP", w, hold, "", c.checkWorkload),
+		rowKey("T", "token: the one that it would get, beside what it needs", w, hold, "", func(w *fleet.Workload) { c.showToken(w.Key.String(), target.Place{Workload: w.Spec}) }),
+		rowKey("F", "proxy: give other clients a local URL for it", w, hold, c.cannotCall(), c.proxyWorkload),
 		rowKey("o", "ask the operator to read the card again", w, hold, c.cannotWrite(), c.askResync),
 		rowKey("E", "save evidence in a folder here", w, hold, "", c.saveEvidence),
 		c.proveKey(w, false),

@@ -10,6 +10,8 @@ import (
 	"github.com/kelpie-tui/kelpie/backend/target"
 	"github.com/kelpie-tui/kelpie/card"
 	"github.com/kelpie-tui/kelpie/inspector/a2a"
+	"github.com/kelpie-tui/kelpie/inspector/bench"
+	"github.com/kelpie-tui/kelpie/inspector/history"
 	"github.com/kelpie-tui/kelpie/inspector/wire"
 	"github.com/kelpie-tui/kelpie/internal/secret"
 	"github.com/kelpie-tui/kelpie/internal/words"
@@ -98,13 +100,17 @@ func (s *agentScreen) Keys() []ui.Binding {
 	offline := when(s.client == nil, "There is no connection yet.")
 	running := last != nil && isRunning(last)
 	lost := last != nil && !running && s.shown.ID != "" && (s.shown.State == a2a.Interrupted || s.shown.State.Underway()) && s.message().Empty()
-	lineKeys := s.input.LineKeys()
+	lineKeys, login := s.input.LineKeys(), s.authKey(s.refused(), s.redial)
+	for i := range lineKeys {
+		lineKeys[i].Keys = strings.TrimSuffix(lineKeys[i].Keys, when(!login.Inactive, " ctrl+a"))
+	}
 	next := cmp.Or(when(typing, "wire"), when(s.reading, "composer"), "conversation")
 	idle := cmp.Or(when(s.running() > 0, "No task is running in this context; ctrl-t lists the others."), "No task is running.")
 	return slices.Concat(
 		ui.When(typing,
 			ui.Binding{Keys: "enter", Help: "send", Hint: true, Inactive: lost, Do: s.send, WhyNot: cmp.Or(s.cannotCall(), when(running, "The agent is still at work; ctrl-g cancels, and ctrl-n starts another task beside it."))},
 			ui.Binding{Keys: "enter", Help: "follow: the task that was cut off", Hint: true, Inactive: !lost, Do: func() { s.ask((*a2a.Client).Watch, s.shown.ID) }}),
+		[]ui.Binding{login},
 		s.wire.keys(s.console),
 		ui.When(s.reading, s.transcript.Keys(s.App)...),
 		[]ui.Binding{
@@ -116,7 +122,7 @@ func (s *agentScreen) Keys() []ui.Binding {
 			{Keys: "ctrl+p", Help: "attach: data, files, metadata and headers", Hint: typing, Do: func() { s.Push(s.newAttachments()) }},
 			{Keys: "ctrl+d", Help: "data: open or save the parts of the replies", Hint: !s.wire.focused && last != nil, Do: func() { s.Push(s.newParts(s.name(), s.replyParts(), nil)) }},
 			{Keys: "ctrl+v", Help: map[bool]string{false: "raw: the replies' text as it came", true: "rendered: the replies as Markdown"}[s.raw], Hint: s.reading, Do: s.toggleRaw},
-			{Keys: "ctrl+r", Help: "history: send again, or save under a name", Hint: typing, Do: func() { s.Push(s.newHistory(s.takeRecord)) }},
+			{Keys: "ctrl+r", Help: "history: send again, or save under a name", Hint: typing, Do: func() { s.Push(s.newHistory(s.takeRecord, s.repeat)) }},
 			{Keys: "ctrl+t", Help: "tasks: the agent's, with their timelines", Hint: typing, WhyNot: offline, Do: s.showTasks},
 			{Keys: "ctrl+l", Help: "dialect: force a version or a binding", Do: func() { s.Push(s.newDialects()) }},
 			{Keys: "ctrl+y", Help: "card: and the extended card", WhyNot: offline, Do: func() { s.Push(s.newServedCard()) }},
@@ -127,6 +133,22 @@ func (s *agentScreen) Keys() []ui.Binding {
 			{Keys: "down", Help: "recall the other way", Inactive: ui.Takes(lineKeys, "down"), Do: func() { s.recall(-1) }},
 		}, s.transcript.PageKeys())...),
 	)
+}
+
+// refused reports whether the last thing that the agent said was that it wants other credentials.
+func (s *agentScreen) refused() bool {
+	if len(s.progress) > s.start {
+		return wire.Unauthorized(s.progress[len(s.progress)-1].Err)
+	}
+	return s.client != nil && wire.Unauthorized(s.client.CardErr)
+}
+
+func (s *agentScreen) repeat(r history.Record) (bench.Call, error) {
+	m, err := r.Request.Message()
+	if s.client == nil {
+		return nil, errNotConnected
+	}
+	return bench.Task(s.client, m), err
 }
 
 func (s *agentScreen) send() {
@@ -189,6 +211,8 @@ func (s *agentScreen) heading() ui.Line {
 			events = s.progress[i].Events
 		}
 		return ui.Dim("… waiting for " + words.Span(time.Since(last.Started)) + when(events > 1, ", "+words.Count(events, "event")))
+	case s.refused():
+		return ui.Spaced(2, ui.Warn("not let in"), ui.Hint("ctrl-a", "logs in"), ui.Hint("enter", "sends it again"))
 	case task.State == a2a.AuthRequired:
 		return ui.Join(ui.Warn("task "+a2a.ShortID(task.ID)+" needs a credential"), ui.Dim(": reply, or add a header with ctrl-p"))
 	case task.State == a2a.InputRequired:
@@ -229,7 +253,7 @@ func (s *agentScreen) welcome() ui.Doc {
 		return doc
 	}
 	for _, caution := range s.client.Cautions() {
-		page.Caution(&doc, caution+when(s.client.CardErr != nil, " A task can still be sent, and ctrl-p adds a header."))
+		page.Caution(&doc, caution+when(s.client.CardErr != nil, " A task can still be sent, ctrl-a logs in, and ctrl-p adds a header."))
 	}
 	if len(s.turns) > 0 {
 		return doc

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"math"
 	"slices"
@@ -11,8 +12,10 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/kelpie-tui/kelpie/inspector/bench"
 	"github.com/kelpie-tui/kelpie/inspector/history"
 	"github.com/kelpie-tui/kelpie/inspector/mcp"
+	"github.com/kelpie-tui/kelpie/inspector/wire"
 	"github.com/kelpie-tui/kelpie/internal/schema"
 	"github.com/kelpie-tui/kelpie/internal/secret"
 	"github.com/kelpie-tui/kelpie/internal/words"
@@ -29,7 +32,6 @@ type callScreen struct {
 	form    *form.Form
 	allowed bool // the user has agreed to calls of the item as it is defined now
 
-	dialing  bool // a call waits for the session
 	call     *mcp.Call
 	session  *mcp.Session // of that call
 	status   mcp.Status   // as last shown
@@ -56,32 +58,49 @@ func (s *serverScreen) showCall(item *mcp.Item) *callScreen {
 	call := s.callOf(item)
 	s.wire.focused, s.reading = false, item.Kind == mcp.Resources
 	s.Remove(call)
-	if s.Push(call); item.Kind == mcp.Resources && !call.running() {
-		call.send(call.start)
+	if s.Push(call); item.Kind == mcp.Resources {
+		s.dial(func() {
+			if s.session != nil && !call.running() {
+				call.send(call.start)
+			}
+		})
 	}
 	return call
 }
 
+// itemOf returns what a call of the history was of, as the server lists it now.
+func (s *serverScreen) itemOf(r history.Request) (*mcp.Item, error) {
+	all := slices.Concat(s.shelves[0].all, s.shelves[2].all)
+	switch i := slices.IndexFunc(all, func(item *mcp.Item) bool { return item.Kind == r.Kind && item.Name == r.Name }); {
+	case r.Clipped:
+		return nil, history.ErrClipped
+	case r.Kind == mcp.Resources || r.Kind == mcp.Templates:
+		return mcp.Resource(r.Name), nil
+	case i < 0:
+		return nil, errors.New("the server does not list " + words.Clip(r.Title(), 60) + " now")
+	default:
+		return all[i], nil
+	}
+}
+
 // takeRecord opens a call of the history with its arguments.
 func (s *serverScreen) takeRecord(r history.Record) {
-	item := mcp.Resource(r.Request.Name)
-	if r.Request.Kind == mcp.Tools || r.Request.Kind == mcp.Prompts {
-		all := slices.Concat(s.shelves[0].all, s.shelves[2].all)
-		i := slices.IndexFunc(all, func(item *mcp.Item) bool { return item.Kind == r.Request.Kind && item.Name == r.Request.Name })
-		if i < 0 {
-			s.Flash(ui.Warn("The server does not list " + words.Clip(r.Request.Name, 60) + " now."))
-			return
-		}
-		item = all[i]
-	}
-	if r.Request.Clipped || r.Request.Kind == "" {
-		s.tell("", history.ErrClipped)
+	item, err := s.itemOf(r.Request)
+	if s.tell("", err); err != nil {
 		return
 	}
 	s.backTo(s)
 	if s.tell("", s.showCall(item).form.Set(r.Request.Arguments())); r.Request.Masked() {
 		s.Flash(ui.Warn(maskedAdvice))
 	}
+}
+
+func (s *serverScreen) repeat(r history.Record) (bench.Call, error) {
+	item, err := s.itemOf(r.Request)
+	if s.session == nil {
+		return nil, errNotConnected
+	}
+	return bench.Tool(s.session, mcp.Request{Item: item, Arguments: r.Request.Arguments()}), err
 }
 
 // define takes a definition of the item. What was filled in stays; consent to another definition does not.
@@ -102,7 +121,7 @@ func (s *callScreen) define(item *mcp.Item) {
 
 func (s *callScreen) Close() { s.server.wire.focused, s.server.reading = false, false }
 
-func (s *callScreen) running() bool { return s.dialing || s.call != nil && s.status.Outcome == "" }
+func (s *callScreen) running() bool { return s.call != nil && s.status.Outcome == "" }
 
 // fields returns the form in view: that of the server's question while there is one.
 func (s *callScreen) fields() *form.Form {
@@ -138,7 +157,8 @@ func (s *callScreen) Keys() []ui.Binding {
 		[]ui.Binding{
 			{Keys: "enter", Help: map[string]string{"call": "call", "read": "read", "prompt": "get"}[kind.Verb()], Hint: true, Inactive: server.wire.focused || typing && s.question != nil,
 				WhyNot: whyNot, Do: func() { s.send(s.confirm) }},
-			{Keys: "ctrl+g", Help: "cancel: tell the server to stop", Hint: s.running(), WhyNot: when(s.call == nil || !s.running(), "No call is running."), Do: func() { s.call.Cancel() }},
+			server.authKey(server.refused() || wire.Unauthorized(s.status.Err), func() { server.dial(func() {}) }),
+			{Keys: "ctrl+g", Help: "cancel: tell the server to stop", Hint: s.running(), WhyNot: when(!s.running(), "No call is running."), Do: func() { s.call.Cancel() }},
 			{Keys: "ctrl+d", Help: "data: open or save the parts of the result", Hint: hasResult, Inactive: s.question != nil, WhyNot: when(!hasResult, "There is no result."), Do: func() { s.Push(s.newParts()) }},
 			{Keys: "ctrl+s", Help: "suggest: the server's completions for this argument", Hint: typing, Inactive: kind != mcp.Prompts && kind != mcp.Templates || !typing, Do: s.complete},
 			{Keys: "ctrl+t", Help: "compare: call it direct and through the gateway", Hint: hasResult, Inactive: kind != mcp.Tools || server.Workload == nil, WhyNot: whyNot, Do: func() { s.send(s.askToCompare) }},
@@ -151,10 +171,15 @@ func (s *callScreen) Keys() []ui.Binding {
 		},
 		ui.When(typing, slices.Concat(s.fields().Keys(), s.result.PageKeys())...),
 		[]ui.Binding{
-			{Keys: "ctrl+r", Help: "history: call again, or save under a name", Hint: true, Do: func() { s.Push(server.newHistory(server.takeRecord)) }},
+			{Keys: "ctrl+r", Help: "history: call again, or save under a name", Hint: true, Do: func() { s.Push(server.newHistory(server.takeRecord, server.repeat)) }},
 			{Keys: "ctrl+v", Help: "Markdown: render the result's text, or show it as it came", Hint: server.reading, Do: func() { s.rendered = !s.rendered; s.layOut() }},
 		},
 	)
+}
+
+// ready reports whether there is a session, and for a tool, whether that has said how the tool is defined now.
+func (s *callScreen) ready() bool {
+	return s.server.session != nil && (s.item.Kind != mcp.Tools || s.server.shelves[0].listedIn == s.server.session)
 }
 
 // send reads the form, and hands over its arguments if MCP can carry them.
@@ -164,6 +189,9 @@ func (s *callScreen) send(next func(jsontext.Value)) {
 		_, err = s.item.Input.Object(arguments, nil)
 	}
 	switch {
+	case !s.ready():
+		s.server.dial(func() { s.tell("", s.server.err) })
+		s.Flash(ui.Warn("Not sent: there is no connection yet."))
 	case err != nil:
 		s.tell("", fmt.Errorf("not sent: %w", err))
 	case bytes.Contains(arguments, []byte(secret.Masked)):
@@ -184,8 +212,11 @@ func (s *callScreen) confirm(arguments jsontext.Value) {
 	}
 	item := s.item
 	s.askBefore("call", why+" kelpie asks only this once.", arguments, func() {
-		s.allowed = s.item == item
-		s.start(arguments)
+		if s.allowed = bytes.Equal(s.item.Raw, item.Raw); s.allowed {
+			s.start(arguments)
+		} else {
+			s.confirm(arguments) // it has changed while the dialog was open
+		}
 	})
 }
 
@@ -207,16 +238,11 @@ func (s *callScreen) askBefore(verb, why string, arguments jsontext.Value, do fu
 }
 
 func (s *callScreen) start(arguments jsontext.Value) {
-	server := s.server
-	s.dialing = true
-	server.dial(func() {
-		if s.dialing = false; server.session == nil {
-			s.tell("", fmt.Errorf("not sent: %w", server.err))
-			return
-		}
-		s.call, s.session, s.status = server.session.Start(server.lifetime, mcp.Request{Item: s.item, Arguments: arguments}), server.session, mcp.Status{}
-		s.result = ui.Pager{Follow: true}
-	})
+	if s.session = s.server.session; s.session == nil {
+		s.Flash(ui.Warn("Not sent: there is no connection now."))
+		return
+	}
+	s.call, s.status, s.result = s.session.Start(s.server.lifetime, mcp.Request{Item: s.item, Arguments: arguments}), mcp.Status{}, ui.Pager{Follow: true}
 }
 
 // update takes in how the call has gone on.
@@ -323,8 +349,10 @@ func (s *callScreen) newSuggestions(name string, values []string, choose func(st
 
 func (s *callScreen) heading() ui.Line {
 	switch {
-	case s.dialing:
-		return ui.Dim("… it will be sent once there is a connection")
+	case s.server.session == nil && s.server.err != nil:
+		return ui.Join(ui.Bad("× no connection  "), ui.Hint("enter", "tries again"))
+	case !s.ready() && !s.running():
+		return ui.Dim("… connecting")
 	case s.call == nil:
 		return nil
 	case s.running():

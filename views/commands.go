@@ -8,6 +8,7 @@ import (
 
 	"github.com/kelpie-tui/kelpie/backend/fleet"
 	"github.com/kelpie-tui/kelpie/backend/kube"
+	"github.com/kelpie-tui/kelpie/backend/target"
 	"github.com/kelpie-tui/kelpie/internal/words"
 	"github.com/kelpie-tui/kelpie/ui"
 )
@@ -38,9 +39,35 @@ func commands() []command {
 		{names: []string{"gateway", "gw"}, argument: namespaces, help: "list the MCP Gateway's registrations beside what it serves",
 			view: func(c *console) ui.Screen { return newGatewayScreen(c) }},
 		{names: []string{"failures"}, help: "group the failed cards by cause", run: (*console).showFailures},
+		{names: []string{"login"}, help: "log in to the cluster's issuer", run: func(c *console) { c.showLogin(c.home(), func() {}) }, anywhere: true},
+		{names: []string{"logout"}, help: "remove that login", run: func(c *console) { c.logOut(c.home(), func() {}) }, anywhere: true},
+		{names: []string{"token"}, help: "decode its token", run: func(c *console) { c.showToken("", c.home()) }, anywhere: true},
+		{names: []string{"check"}, help: "check what is being inspected against its contract", run: func(c *console) { c.withInspected(c.showCheck) }, anywhere: true},
+		{names: []string{"proxy"}, help: "give other clients a local URL for it", run: func(c *console) { c.withInspected(func(s Subject) { c.showProxy(s, 0) }) }, anywhere: true},
 		{names: []string{"ns", "namespace"}, argument: "NAMESPACES", help: "show these namespaces: a comma list, or all"},
 		{names: []string{"help"}, help: "the keys and commands", run: (*console).showHelp, anywhere: true},
 		{names: []string{"quit", "q", "q!", "qa", "exit"}, help: "quit, as ctrl-c does", run: (*console).Quit, anywhere: true},
+	}
+}
+
+// home returns what a login is for: the cluster, or else the URL that the console was opened on.
+func (c *console) home() target.Place {
+	if c.hasCluster() {
+		return target.Place{}
+	}
+	return c.options.Inspect.place()
+}
+
+func (c *console) withInspected(do func(Subject)) {
+	switch s := c.Top().(type) {
+	case *agentScreen:
+		do(s.Subject)
+	case *serverScreen:
+		do(s.Subject)
+	case *callScreen:
+		do(s.server.Subject)
+	default:
+		c.Flash(ui.Warn("That is for an inspector. On a row, K checks and F starts a proxy."))
 	}
 }
 

@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/go-json-experiment/json/jsontext"
-
 	"github.com/kelpie-tui/kelpie/inspector/a2a"
 	"github.com/kelpie-tui/kelpie/inspector/history"
 	"github.com/kelpie-tui/kelpie/internal/words"
@@ -108,13 +106,7 @@ func (s *agentScreen) takeRecord(r history.Record) {
 // example is one from the card.
 type example struct{ skill, text string }
 
-// message reads an example that is a JSON object as data.
-func (e example) message() a2a.Message {
-	if data, err := a2a.ParseMetadata([]byte(e.text)); err == nil {
-		return a2a.Message{Skill: e.skill, Data: []jsontext.Value{data}}
-	}
-	return a2a.Message{Text: e.text}
-}
+func (e example) message() a2a.Message { return a2a.FromExample(e.skill, e.text) }
 
 func (s *agentScreen) examples() (all []example) {
 	if s.client != nil {

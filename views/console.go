@@ -10,9 +10,11 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
+	"github.com/kelpie-tui/kelpie/backend/access"
 	"github.com/kelpie-tui/kelpie/backend/fleet"
 	"github.com/kelpie-tui/kelpie/backend/kube"
 	"github.com/kelpie-tui/kelpie/backend/target"
+	"github.com/kelpie-tui/kelpie/inspector/history"
 	"github.com/kelpie-tui/kelpie/inspector/wire"
 	"github.com/kelpie-tui/kelpie/internal/words"
 	"github.com/kelpie-tui/kelpie/ui"
@@ -28,6 +30,9 @@ type Options struct {
 	ProbeImage string
 	Inspect    *Subject // to open at once; with a URL there is no cluster
 	NoHistory  bool
+	Keyring    *access.Keyring
+	Proxy      bool // serve Inspect to other clients, in place of inspecting it
+	ProxyPort  int
 }
 
 // console is what the screens share.
@@ -46,6 +51,7 @@ type console struct {
 	sweep     *sweeping
 	agents    map[string]*agentScreen // kept, so that a task goes on while the user looks elsewhere
 	servers   map[string]*serverScreen
+	last      lastCalls
 	savedPath string // where requests were last saved
 	writes    sync.WaitGroup
 }
@@ -59,6 +65,7 @@ func Run(ctx context.Context, cluster fleet.Cluster, o Options, notify func(stri
 	c := &console{
 		App: ui.NewApp(), ctx: running, writing: writing, cluster: cluster, options: o, snapshot: new(fleet.Snapshot),
 		agents: map[string]*agentScreen{}, servers: map[string]*serverScreen{},
+		last: lastCalls{byKey: map[string]history.Record{}, readAt: map[fleet.Key]time.Time{}},
 	}
 	c.Header, c.Global = c.header, c.globalKeys
 	if o.Inspect != nil && o.Inspect.Gateway != "" { // its headers serve the list of registrations too
@@ -70,7 +77,9 @@ func Run(ctx context.Context, cluster fleet.Cluster, o Options, notify func(stri
 			return err
 		}
 	}
-	if o.Inspect != nil {
+	if o.Proxy {
+		c.showProxy(*o.Inspect, o.ProxyPort)
+	} else if o.Inspect != nil {
 		c.open(*o.Inspect)
 	}
 	_, err := tea.NewProgram(c.App, tea.WithContext(ctx), tea.WithoutSignalHandler(), tea.WithFPS(120)).Run()

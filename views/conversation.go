@@ -6,6 +6,7 @@ import (
 
 	"github.com/kelpie-tui/kelpie/inspector/a2a"
 	"github.com/kelpie-tui/kelpie/inspector/history"
+	"github.com/kelpie-tui/kelpie/inspector/wire"
 	"github.com/kelpie-tui/kelpie/ui"
 	"github.com/kelpie-tui/kelpie/views/page"
 )
@@ -153,6 +154,11 @@ func (s *agentScreen) show(t telling) {
 		// The user hears of a task that comes to rest out of sight.
 		if !p.Running() && (i >= len(s.progress) || s.progress[i].Running()) && (!s.Shows(s) || i < s.start) {
 			s.Flash(ui.Bold(s.name()), ui.Spaces(2), page.TaskState(p.State).Line(), ui.Dim("  "+s.recent[i].Request.Title()))
+		}
+		// A message that was turned away is the draft again, so that a login loses nothing.
+		if turn := s.turns[i]; wire.Unauthorized(p.Err) && p.State == "" && (i >= len(s.progress) || s.progress[i].Open) && turn.Action == a2a.Send && s.message().Empty() {
+			s.input.Set(turn.Message.Text)
+			s.redraft(a2a.Message{Data: turn.Message.Data, Files: turn.Message.Files, Metadata: turn.Message.Metadata, Skill: turn.Message.Skill})
 		}
 		if i >= len(s.progress) || s.progress[i].State != p.State || s.progress[i].Open != p.Open {
 			s.revision++

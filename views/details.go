@@ -11,6 +11,7 @@ import (
 	"github.com/kelpie-tui/kelpie/backend/logs"
 	"github.com/kelpie-tui/kelpie/backend/sweep"
 	"github.com/kelpie-tui/kelpie/backend/target"
+	"github.com/kelpie-tui/kelpie/inspector/history"
 	"github.com/kelpie-tui/kelpie/internal/words"
 	"github.com/kelpie-tui/kelpie/ui"
 	"github.com/kelpie-tui/kelpie/views/page"
@@ -43,7 +44,8 @@ func (c *console) describe(row *fleet.Workload) {
 		w.Pods, w.PodsErr = w.OwnPods(ctx, c.cluster.Client)
 		events, err := w.Events(ctx, c.cluster.Client)
 		wg.Wait()
-		return page.Describe(&w, events, err, route), nil
+		records, _ := history.For(target.KeyOf(c.cluster.Client, w.Key.String())).Records() // the history itself says what is damaged
+		return page.Describe(&w, events, err, route, history.StatsOf(records)), nil
 	})
 }
 

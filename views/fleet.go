@@ -25,7 +25,7 @@ type fleetScreen struct {
 
 func newFleetScreen(c *console, t fleet.Type) *fleetScreen {
 	s := &fleetScreen{console: c, kind: t}
-	s.table.Columns = columns(c, page.WorkloadColumns(t, func() bool { return c.tally.checksOff }))
+	s.table.Columns = columns(c, page.WorkloadColumns(t, func() bool { return c.tally.checksOff }, c.lastCall))
 	s.table.Key = func(w *fleet.Workload) fleet.Key { return w.Key }
 	return s
 }
@@ -100,6 +100,10 @@ func (s *fleetScreen) View(width, height int) []ui.Line {
 	}
 	banner := s.banner(s.kind, width)
 	lines := append(banner, s.view(width, height-len(banner), p)...) //nolint:gocritic // banner is not used again
+	if visible := s.table.Visible(); s.snapshot.Loaded {
+		s.store.WatchSidecars(visible)
+		s.readLastCalls(visible)
+	}
 	if slices.ContainsFunc(s.table.Visible(), func(w *fleet.Workload) bool { return time.Since(w.Created) < time.Minute }) {
 		s.RedrawIn(time.Second)
 	}

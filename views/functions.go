@@ -99,7 +99,7 @@ func (s *functionsScreen) ask() {
 	var offers []catalog.Offer
 	changed := latch.New()
 	changed.Set()
-	go catalog.Offers(ctx, client, tools, func(o catalog.Offer) {
+	go catalog.Offers(ctx, client, tools, s.options.Target, func(o catalog.Offer) {
 		mu.Lock()
 		defer mu.Unlock()
 		offers = append(offers, o)

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/kelpie-tui/kelpie/inspector/bench"
 	"github.com/kelpie-tui/kelpie/inspector/history"
 	"github.com/kelpie-tui/kelpie/inspector/saved"
 	"github.com/kelpie-tui/kelpie/internal/words"
@@ -31,7 +32,10 @@ func (l *link) readHistory() {
 // keep writes to the history, unless the user wants none.
 func (l *link) keep(add func(history.Store) error) {
 	if c, past := l.owner, l.past; !c.options.NoHistory {
-		write(c, func() error { return add(past) }, func(err error) { c.tell("", err) })
+		write(c, func() error { return add(past) }, func(err error) {
+			clear(c.last.readAt)
+			c.tell("", err)
+		})
 	}
 }
 
@@ -53,18 +57,23 @@ func (j *journal) onRevision(update func()) func() {
 	}
 }
 
-// newHistory returns the list of what was sent. take starts a new request from an old one.
-func (l *link) newHistory(take func(history.Record)) ui.Screen {
+// newHistory returns the list of what was sent. take starts a new request from an old one, and again repeats it as it was.
+func (l *link) newHistory(take func(history.Record), again func(history.Record) (bench.Call, error)) ui.Screen {
 	c := l.owner
 	l.readHistory()
 	p := newPicker(c.App, title("history", l.name()), page.HistoryColumns, func(r history.Record) int64 { return r.At.UnixNano() })
 	p.pane.empty = ui.Doc{{Text: ui.Plain("Nothing has been sent to it from this machine yet.")}}
-	p.update = l.onRevision(func() { p.set(history.Sent(l.allRecords())) })
+	p.update = l.onRevision(func() {
+		records := l.allRecords()
+		p.set(history.Sent(records))
+		p.pane.head = page.StatsLine(history.StatsOf(records))
+	})
 	p.detail = func(r history.Record) (string, ui.Doc) { return r.At.Local().Format(time.DateTime), page.Record(r) }
 	p.keys = func(r history.Record, none string) []ui.Binding {
 		return []ui.Binding{
 			{Keys: "enter", Help: "edit: to send it again", Hint: true, WhyNot: none, Do: func() { take(r) }},
 			{Keys: "w", Help: "save: under a name, for kelpie run", Hint: true, WhyNot: none, Do: func() { l.askToSave(r) }},
+			{Keys: "b", Help: "bench: send it many times, and judge the latency", Hint: true, WhyNot: cmp.Or(none, c.cannotCall(), when(r.Request.Masked(), maskedAdvice)), Do: func() { l.askToBench(r, again) }},
 			{Keys: "d", Help: "describe: the whole of it", Hint: true, WhyNot: none, Do: func() { c.showText("SENT", r.Request.Title()).pager.Set(page.Record(r)) }},
 			{Keys: "C", Help: "copy as kelpie", Hint: true, WhyNot: cmp.Or(none, when(l.target == nil, "There is no connection yet.")), Do: func() {
 				script, err := r.Request.Script()

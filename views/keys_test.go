@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/kelpie-tui/kelpie/backend/access"
 	"github.com/kelpie-tui/kelpie/backend/fleet"
 	"github.com/kelpie-tui/kelpie/backend/kube"
 	"github.com/kelpie-tui/kelpie/backend/target"
@@ -40,6 +41,8 @@ func formModes(app *ui.App) (modes [][]ui.Binding) {
 
 func keyTables() []keyTable {
 	c := &console{App: ui.NewApp(), ctx: context.Background(), cluster: fleet.Cluster{Client: new(kube.Client)}, servers: map[string]*serverScreen{}}
+	c.options.Keyring = &access.Keyring{Cluster: c.cluster}
+	c.Push(new(textScreen))
 	listOf := func(t fleet.Type) []ui.Binding {
 		s := newFleetScreen(c, "")
 		s.filter = "x"
@@ -63,7 +66,10 @@ func keyTables() []keyTable {
 	callModes = append(callModes, call.Keys())
 	server.refocus(false)
 	link := &replyPart{Part: content.Part{File: &content.File{URL: "x:y"}}}
-	agent := newAgentScreen(c, Subject{URL: new(target.Target)})
+	address, _ := target.FromURL("http://localhost", target.Options{})
+	subject := Subject{URL: address}
+	login, _ := c.newLogin(address.Place)
+	agent := newAgentScreen(c, subject)
 	agent.client = new(a2a.Client)
 	var agentModes [][]ui.Binding
 	for range 3 {
@@ -91,7 +97,7 @@ func keyTables() []keyTable {
 		{"Its skills", one(agent.newSkills())},
 		{"Its attachments", one(agent.newAttachments())},
 		{"Its replies' parts", one(c.newParts("", nil, nil))},
-		{"Its history", one(agent.newHistory(nil))},
+		{"Its history", one(agent.newHistory(nil, nil))},
 		{"Its tasks", one(agent.newTasks())},
 		{"Its dialect", one(agent.newDialects())},
 		{"Its card", one(agent.newServedCard())},
@@ -103,6 +109,10 @@ func keyTables() []keyTable {
 		{"Its comparison with the gateway", one(call.newCompare(nil))},
 		{"Functions", one(newFunctionsScreen(c))},
 		{"The gateway", one(newGatewayScreen(c))},
+		{"A token", one(c.newToken("", address.Place, nil, "", nil))},
+		{"Its login", one(login)},
+		{"A check", one(c.newCheck(subject))},
+		{"The proxy", one(c.newProxy(subject))},
 		{"A form", formModes(c.App)},
 		{"YAML, logs and other text", [][]ui.Binding{(&textScreen{console: c}).Keys()}},
 		{"Dialogs", dialogModes},

@@ -1,7 +1,6 @@
 package views
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -30,6 +29,8 @@ const (
 	trafficGap = 4 * time.Millisecond
 )
 
+var errNotConnected = errors.New("there is no connection yet")
+
 // Subject is what an inspector is opened on: a workload, a URL, or the gateway.
 type Subject struct {
 	Workload *fleet.Workload
@@ -52,6 +53,20 @@ func (s Subject) name() string {
 	return s.Gateway
 }
 
+func (s Subject) place() target.Place {
+	switch {
+	case s.Workload != nil:
+		return target.Place{Workload: s.Workload.Spec}
+	case s.URL != nil:
+		return s.URL.Place
+	}
+	return target.Place{Gateway: s.Gateway}
+}
+
+func (s Subject) isTool() bool {
+	return s.IsTool || s.Gateway != "" || s.Workload != nil && s.Workload.Type == fleet.Tool
+}
+
 // id tells the subject from others, also from a workload of the same name and another kind.
 func (s Subject) id() string {
 	if s.Workload != nil {
@@ -66,7 +81,7 @@ func (s Subject) replaces(other Subject) bool {
 }
 
 func (c *console) open(s Subject) {
-	if s.IsTool || s.Gateway != "" || s.Workload != nil && s.Workload.Type == fleet.Tool {
+	if s.isTool() {
 		c.showServer(s, true)
 	} else {
 		c.showAgent(s)
@@ -92,18 +107,14 @@ type link struct {
 
 func newLink(c *console, s Subject) link {
 	l := link{Subject: s, owner: c, wire: newWirePane()}
-	if s.URL != nil {
-		l.past = history.For(s.URL.Key)
-	} else {
-		l.past = history.For(target.KeyOf(c.cluster.Client, s.name()))
-	}
+	l.past = history.For(s.place().Key(c.cluster.Client))
 	l.lifetime, l.hangUp = context.WithCancel(c.ctx)
 	return l
 }
 
 // connect finds the route unless it has one, and then opens a protocol over it, so that the wire pane shows a handshake that fails.
 func connect[T any](l *link, open func(context.Context, *target.Target) (T, error), done func(T, error)) {
-	c, known, subject := l.owner, cmp.Or(l.target, l.URL), l.Subject
+	c, known, place := l.owner, l.target, l.place()
 	ctx, cancel := context.WithTimeout(l.lifetime, connectTimeout)
 	l.connecting, l.err = true, nil
 	finish := func(session T, err error) {
@@ -114,13 +125,10 @@ func connect[T any](l *link, open func(context.Context, *target.Target) (T, erro
 		done(session, err)
 	}
 	ui.Go(c.App, func() (*target.Target, error) {
-		switch {
-		case known != nil:
+		if known != nil {
 			return known, nil
-		case subject.Workload != nil:
-			return target.FromWorkload(ctx, c.cluster.Client, subject.Workload.Spec, c.options.Target)
 		}
-		return target.FromGateway(ctx, c.cluster.Client, subject.Gateway, c.options.Target)
+		return place.Open(ctx, c.cluster.Client, c.options.Target)
 	}, func(t *target.Target, err error) {
 		if err != nil {
 			finish(*new(T), err)
@@ -137,6 +145,12 @@ func (l *link) attach(t *target.Target) {
 	t.SetHeaders(l.Headers)
 	context.AfterFunc(l.lifetime, t.Close)
 	ui.Each(l.lifetime, l.owner.App, t.Log.Changed(), trafficGap, l.traffic, func(show func()) { show() })
+}
+
+// resend sends an edited request that no protocol has to follow.
+func (l *link) resend(draft *wire.Draft) {
+	client := l.target.Client
+	ui.Go(l.owner.App, func() (none struct{}, _ error) { return none, client.Resend(l.lifetime, new(wire.Call), draft) }, func(_ struct{}, err error) { l.owner.tell("", err) })
 }
 
 // typing reports whether what the user writes has the focus.
@@ -188,6 +202,9 @@ func (l *link) cautions() ui.Doc {
 	}
 	if l.Workload != nil && l.Workload.Signature.State == card.Failed {
 		page.Caution(&doc, "Its card has failed, so do not trust what it says or send it anything secret.")
+	}
+	if l.target != nil && l.target.Caution() != "" {
+		page.Caution(&doc, l.target.Caution())
 	}
 	return doc
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/kelpie-tui/kelpie/internal/words"
 	"github.com/kelpie-tui/kelpie/ui"
 	"github.com/kelpie-tui/kelpie/ui/form"
+	"github.com/kelpie-tui/kelpie/views/page"
 )
 
 // question is a server's request for input. Its form stands in for the call's own until it is answered.
@@ -26,6 +27,9 @@ func (s *callScreen) pose(asked *mcp.Question) {
 	}
 	q := &question{Question: asked, form: form.New(s.App, asked.Schema)}
 	q.text.Block(ui.Warn("It asks: "), words.Clip(asked.Message, 2000), ui.Bold)
+	if asked.Unsure {
+		page.Caution(&q.text, "The server does not say which of the running calls this is for.")
+	}
 	_ = q.form.Set(asked.WithDefaults(nil)) // that is JSON
 	q.untouched, _ = q.form.Value()
 	if s.question = q; s.Top() != s {

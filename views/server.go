@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/kelpie-tui/kelpie/inspector/content"
 	"github.com/kelpie-tui/kelpie/inspector/mcp"
@@ -40,12 +41,14 @@ type serverScreen struct {
 // shelf is one of the server's lists.
 type shelf struct {
 	list[*mcp.Item, *mcp.Item]
-	kinds   []mcp.Kind
-	all     []*mcp.Item
-	asked   int // the count of changes for which it was last asked; -1 to ask again
-	loading bool
-	loaded  bool
-	err     error
+	kinds    []mcp.Kind
+	all      []*mcp.Item
+	asked    int // the count of changes for which it was last asked
+	loading  bool
+	listedIn *mcp.Session // nil until the first answer
+	listedAt time.Time
+	gap      time.Duration // before it is asked again
+	err      error
 
 	first  []*mcp.Item // as first listed in full
 	drifts []mcp.Drift // since then
@@ -60,10 +63,7 @@ func newServerScreen(c *console, subject Subject) *serverScreen {
 		s.shelves[i].table.Columns, s.shelves[i].table.Key = plainColumns(page.ItemColumns(kinds[0])), itself
 	}
 	s.traffic = func() func() { return s.update }
-	s.wire.resend = func(draft *wire.Draft) {
-		client := s.target.Client
-		ui.Go(c.App, func() (none struct{}, _ error) { return none, client.Resend(s.lifetime, new(wire.Call), draft) }, func(_ struct{}, err error) { c.tell("", err) })
-	}
+	s.wire.resend = s.resend
 	return s
 }
 
@@ -97,7 +97,7 @@ func (s *serverScreen) Close() { s.release() }
 func (s *serverScreen) tabs(width int) ui.Line {
 	counted := slices.Clone(serverTabs)
 	for i := range s.shelves {
-		if sh := &s.shelves[i]; sh.loaded && sh.err == nil {
+		if sh := &s.shelves[i]; sh.listedIn != nil && sh.err == nil {
 			counted[i] += fmt.Sprint("·", len(sh.all))
 		}
 	}
@@ -110,7 +110,8 @@ func (s *serverScreen) tabs(width int) ui.Line {
 
 func (s *serverScreen) Keys() []ui.Binding {
 	own := slices.Concat(tabKeys(serverTabs, &s.tab, "right", "left"), []ui.Binding{
-		{Keys: "ctrl+r", Help: "history: call again, or save under a name", Hint: true, Do: func() { s.Push(s.newHistory(s.takeRecord)) }},
+		{Keys: "ctrl+r", Help: "history: call again, or save under a name", Hint: true, Do: func() { s.Push(s.newHistory(s.takeRecord, s.repeat)) }},
+		s.authKey(s.refused(), s.reconnect),
 		{Keys: "R", Help: "reconnect: open a new session, and list again", Hint: s.err != nil, Do: s.reconnect},
 		{Keys: "H", Help: "header: set one for every request; with no value, remove it", Hint: s.err != nil, Do: func() { s.askHeader("", s.reconnect) }},
 	})
@@ -126,6 +127,8 @@ func (s *serverScreen) Keys() []ui.Binding {
 		{Keys: "tab shift+tab", Help: "wire: to the traffic and back", Hint: true, Do: func() { s.inspecting, s.wire.focused = true, !s.wire.focused }},
 	})
 }
+
+func (s *serverScreen) refused() bool { return wire.Unauthorized(cmp.Or(s.err, s.shelves[0].err)) }
 
 func (s *serverScreen) shelfKeys(sh *shelf) []ui.Binding {
 	item, _ := sh.table.Selected()
@@ -165,7 +168,7 @@ func (s *serverScreen) view(width, height int) []ui.Line {
 		p.right = ui.Dim(info.Revision + ", " + info.Transport)
 	} else if s.err != nil {
 		p.empty.Add()
-		p.empty.Add(ui.Spaced(3, ui.Hint("R", "tries again"), ui.Hint("H", "adds a header, such as Authorization")))
+		p.empty.Add(ui.Spaced(3, ui.Hint("R", "tries again"), ui.Hint("ctrl-a", "logs in"), ui.Hint("H", "adds a header")))
 	}
 	if s.tab < aboutTab {
 		return s.viewShelf(&s.shelves[s.tab], p, width, height)
@@ -197,7 +200,7 @@ func (s *serverScreen) viewShelf(sh *shelf, p pane, width, height int) []ui.Line
 	case sh.err != nil:
 		page.Failure(&p.empty, sh.err)
 		page.Caution(&p.detail, "The list is not complete. "+words.Sentence(sh.err.Error()))
-	case sh.loaded:
+	case sh.listedIn != nil:
 		p.empty.Add(ui.Plain("The server offers no " + string(kind) + "."))
 	default:
 		p.empty = append(p.empty, waitingFor("listing its "+string(kind))...)
@@ -221,11 +224,18 @@ type listing struct {
 func (s *serverScreen) stock(sh *shelf) {
 	session, kinds, first, name := s.session, sh.kinds, sh.first, s.name()
 	changes := session.Changes(kinds[0])
-	if sh.loading || sh.asked == changes {
+	// A list that fails may end the session, and a new session has every list asked again.
+	if sh.loading || sh.listedIn == session && (sh.asked == changes || sh.err != nil) {
 		return
+	}
+	// Some servers announce a change whenever they are asked.
+	wait := time.Until(sh.listedAt.Add(sh.gap))
+	if sh.gap = min(2*sh.gap, time.Minute); wait <= 0 || sh.listedIn != session {
+		wait, sh.gap = 0, 100*time.Millisecond
 	}
 	sh.loading, sh.asked = true, changes
 	ui.Go(s.App, func() (l listing, err error) {
+		time.Sleep(wait)
 		ctx, cancel := context.WithTimeout(s.lifetime, connectTimeout)
 		defer cancel()
 		for _, kind := range kinds {
@@ -265,7 +275,7 @@ func (s *serverScreen) shelve(sh *shelf, l listing, err error) {
 			sh.first = append([]*mcp.Item{}, l.items...)
 		}
 	}
-	sh.all, sh.total, sh.loaded, sh.err = l.items, len(l.items), true, err
+	sh.all, sh.total, sh.listedIn, sh.listedAt, sh.err = l.items, len(l.items), s.session, time.Now(), err
 	sh.refresh()
 	s.showWanted()
 }
@@ -273,7 +283,7 @@ func (s *serverScreen) shelve(sh *shelf, l listing, err error) {
 // showWanted opens the tool that another screen has asked for.
 func (s *serverScreen) showWanted() {
 	tools := &s.shelves[0]
-	if s.wanted == "" || !tools.loaded {
+	if s.wanted == "" || tools.listedIn == nil {
 		return
 	}
 	if i := slices.IndexFunc(tools.all, func(item *mcp.Item) bool { return item.Name == s.wanted }); i >= 0 && s.Top() == s {

@@ -28,9 +28,6 @@ func (s *serverScreen) dial(then func()) {
 	}, func(session *mcp.Session, _ error) {
 		waiters := s.waiters
 		s.session, s.waiters, s.noticed = session, nil, 0
-		for i := range s.shelves {
-			s.shelves[i].asked = -1
-		}
 		for _, then := range waiters {
 			then()
 		}

@@ -33,14 +33,14 @@ type Offer struct {
 func (o Offer) Idle() bool { return o.Err != nil && o.Workload.Replicas == 0 }
 
 // Offers lists the tools of every MCP server among the workloads, and hands each over as it comes. It runs none.
-func Offers(ctx context.Context, c *kube.Client, workloads []*fleet.Workload, each func(Offer)) {
+func Offers(ctx context.Context, c *kube.Client, workloads []*fleet.Workload, o target.Options, each func(Offer)) {
 	target.Each(ctx, c, workloads, fleet.Tool, func(w *fleet.Workload, find target.Finder) Offer {
 		tools, err := toolsOf(ctx, func(ctx context.Context) (*target.Target, error) {
 			route, err := find(ctx)
 			if err != nil {
 				return nil, err
 			}
-			return route.Target(target.Options{ReadOnly: true}), nil
+			return route.Target(o.Looking()), nil
 		})
 		return Offer{w, tools, err}
 	}, each)

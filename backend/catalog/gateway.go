@@ -87,7 +87,11 @@ func Gateway(ctx context.Context, c *kube.Client, namespaces []string, workloads
 	var entries []*Entry
 	seen := map[kube.Ref]bool{}
 	// A user who may read the whole cluster gets all of it each time.
-	for _, namespace := range append(slices.Clip(namespaces), "")[:max(len(namespaces), 1)] {
+	scopes := namespaces
+	if len(scopes) == 0 {
+		scopes = []string{""}
+	}
+	for _, namespace := range scopes {
 		registrations, err := gateway.Registrations(ctx, c, namespace)
 		if err != nil {
 			return nil, err

@@ -62,6 +62,7 @@ func (s *Store) join(e *entry, k knowledge) {
 		w.Network = judgeNetwork(&s.policies, w.Spec, k.policies.and(known{pending: k.admin.pending}))
 	}
 	s.joinSignature(e, w, k)
+	w.Auth = s.authOf(w.Spec)
 	e.workload = w
 }
 

@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"encoding/json"
 	"maps"
-	"strings"
+	"slices"
 
 	appsv1 "k8s.io/api/apps/v1"
 	batchv1 "k8s.io/api/batch/v1"
@@ -148,10 +148,11 @@ func newSpec(r kube.Resource, meta *metav1.ObjectMeta, template *corev1.PodTempl
 	}
 	for _, container := range template.Spec.Containers {
 		s.Images = append(s.Images, container.Image)
-		for _, env := range container.Env {
-			if env.Name == "MCP_URL" || env.Name == "MCP_URLS" {
-				s.ToolURLs = append(s.ToolURLs, strings.Fields(strings.ReplaceAll(env.Value, ",", " "))...)
-			}
+	}
+	s.Env = envOf(&template.Spec)
+	for _, env := range s.Env.Vars {
+		if slices.Contains(ToolVariables, env.Name) {
+			s.ToolURLs = append(s.ToolURLs, SplitURLs(env.Value)...)
 		}
 	}
 	return s

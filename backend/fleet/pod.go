@@ -30,6 +30,7 @@ type Pod struct {
 	Restarts    int
 	Containers  []string // the default one first
 	Images      []string
+	Sidecar     *Sidecar
 	Owner       Key  // the workload that made it; zero for a bare pod
 	Probed      bool // a failing liveness probe restarts it
 	Stray       bool // it was quarantined with the workload, and has since lost the labels of its selector
@@ -41,7 +42,7 @@ func fromPod(_ kube.Resource, from *corev1.Pod) *Pod {
 	p := &Pod{
 		Pod: networkOf(from.Namespace, from.Labels, &from.Spec), Name: from.Name, Node: from.Spec.NodeName, Created: from.CreationTimestamp.Time,
 		Status: cmp.Or(string(phase), "Pending"), Running: phase == corev1.PodRunning, Finished: phase == corev1.PodSucceeded || phase == corev1.PodFailed,
-		Terminating: from.DeletionTimestamp != nil, Meshed: from.Annotations["ambient.istio.io/redirection"] == "enabled",
+		Terminating: from.DeletionTimestamp != nil, Meshed: from.Annotations["ambient.istio.io/redirection"] == "enabled", Sidecar: sidecarOf(&from.Spec),
 	}
 	p.IP, _ = netip.ParseAddr(from.Status.PodIP) // none until it is placed
 	for _, c := range from.Status.Conditions {
@@ -61,6 +62,9 @@ func fromPod(_ kube.Resource, from *corev1.Pod) *Pod {
 	for _, container := range from.Spec.Containers {
 		p.Containers, p.Images = append(p.Containers, container.Name), append(p.Images, container.Image)
 		p.Probed = p.Probed || container.LivenessProbe != nil
+	}
+	if len(p.Containers) > 1 && p.Sidecar != nil && p.Containers[0] == p.Sidecar.Container {
+		p.Containers[0], p.Containers[1] = p.Containers[1], p.Containers[0]
 	}
 	if i := slices.Index(p.Containers, from.Annotations["kubectl.kubernetes.io/default-container"]); i > 0 {
 		p.Containers[0], p.Containers[i] = p.Containers[i], p.Containers[0]

@@ -53,7 +53,7 @@ func (s *Store) Snapshot() *Snapshot {
 	waiting := false
 	for i, e := range s.order {
 		snapshot.Workloads[i] = e.workload
-		waiting = waiting || e.workload.Network.Pending
+		waiting = waiting || e.workload.Network.Pending || s.scope.Sidecars && e.workload.Auth == AuthPending
 	}
 	for _, orphan := range s.orphans {
 		snapshot.Orphans = append(snapshot.Orphans, orphan)

@@ -75,6 +75,11 @@ func (s *Store) openSources(namespace string) {
 		// The platform's own Jobs get no type label.
 		open(s, workloads, in(kube.Jobs, componentLabel+"=agent"), fromJob, s.putSpec)
 	}
+	for _, spelling := range platform.Spellings {
+		if s.scope.Sidecars {
+			s.openSidecars(podsOf{namespace, spelling.Key("type")})
+		}
+	}
 	if !s.scope.NoPolicies {
 		open(s, policies, kube.NetworkPolicies.In(namespace), fromNetworkPolicy, s.putPolicy)
 	}

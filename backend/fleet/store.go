@@ -21,6 +21,7 @@ type Scope struct {
 
 	NoReports  bool // leave Signature unchecked
 	NoPolicies bool // leave Network unknown
+	Sidecars   bool // give every workload its Auth, not only those of WatchSidecars
 	Pods       bool // read the pods of every workload, not only of those with a record
 }
 
@@ -40,6 +41,7 @@ type Store struct {
 	sources  []*source
 	narrowed []string // the namespaces in use when all were wanted but not allowed
 	entries  map[string]map[Key]*entry
+	sidecars sidecars
 	policies netpol.Set
 	policy   *trust.Policy
 
@@ -80,6 +82,7 @@ func newStore(ctx context.Context, c Cluster, scope Scope, live bool) *Store {
 	s := &Store{
 		ctx: ctx, client: c.Client, scope: scope, trust: c.Trust, live: live, changed: latch.New(), unjudged: latch.New(), policy: c.Trust.Named(),
 		entries: map[string]map[Key]*entry{}, dirtyPolicies: map[string]*netpol.Set{}, orphans: map[*entry]*Quarantine{},
+		sidecars: sidecars{map[podsOf]*source{}, map[Key]*[2]int{}},
 		readable: sync.OnceValue(func() []string { return readableNamespaces(ctx, c.Client) }),
 	}
 	s.mu.Lock()

@@ -50,7 +50,8 @@ type Spec struct {
 	Template       netpol.Pod
 	ServiceAccount string
 	Images         []string
-	ToolURLs       []string // from MCP_URL and MCP_URLS
+	ToolURLs       []string // from MCP_URL and MCP_URLS, where the template has them as text
+	Env            Env
 
 	GitOps    string // the controller that keeps it as a repository says, if any
 	Frozen    bool   // its controller makes pods from an older template than the current one
@@ -70,6 +71,7 @@ type Workload struct {
 	Runtime   *Report // its AgentRuntime, or nil
 	Signature Signature
 	Network   Network
+	Auth      Auth
 	Record    *Record // its quarantine record, or nil
 	Pods      []*Pod  // known only with a Record, or when the Scope asks
 	PodsErr   error

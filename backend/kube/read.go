@@ -187,12 +187,17 @@ type LogOptions struct {
 	Container        string
 	Previous, Follow bool
 	Tail             int
+	Within           time.Duration // by the node's clock; 0 for any time
 }
 
 // Logs opens the log of one container.
 func (c *Client) Logs(ctx context.Context, namespace, pod string, o LogOptions) (io.ReadCloser, error) {
 	ref := Pods.Named(namespace, pod)
-	stream, err := c.request("GET", ref).SubResource("log").Param("container", o.Container).Param("tailLines", strconv.Itoa(o.Tail)).
+	request := c.request("GET", ref)
+	if o.Within > 0 {
+		request.Param("sinceSeconds", strconv.Itoa(int(o.Within.Seconds())+1))
+	}
+	stream, err := request.SubResource("log").Param("container", o.Container).Param("tailLines", strconv.Itoa(o.Tail)).
 		Param("previous", strconv.FormatBool(o.Previous)).Param("follow", strconv.FormatBool(o.Follow)).Stream(ctx)
 	return stream, c.explain(err, "read the logs of", ref)
 }

@@ -38,7 +38,7 @@ func check(ctx context.Context, c fleet.Cluster, w *fleet.Workload, o target.Opt
 	defer cancel()
 	route, err := find(limited)
 	if err == nil {
-		agent := route.Target(o)
+		agent := route.Target(o.Looking())
 		defer agent.Close()
 		result.Served, err = a2a.FetchCard(limited, agent.Client)
 		result.Via = agent.Via()

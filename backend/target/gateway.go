@@ -13,7 +13,6 @@ import (
 	"github.com/kelpie-tui/kelpie/backend/gateway"
 	"github.com/kelpie-tui/kelpie/backend/kube"
 	"github.com/kelpie-tui/kelpie/backend/netpol"
-	"github.com/kelpie-tui/kelpie/inspector/auth"
 )
 
 // Gateway names the MCP Gateway as a target. With /NAMESPACE/NAME after it, it names one of its virtual servers.
@@ -51,8 +50,8 @@ func FromGateway(ctx context.Context, c *kube.Client, name string, o Options) (*
 	if err != nil {
 		return nil, err
 	}
-	t := r.Target(o)
-	t.Name, t.Args[0], t.Key, t.Audience, t.Routing = name, name, KeyOf(c, name), auth.Workload{}, http.Header{"Host": {entrance.Host}}
+	t := r.target(Place{Gateway: name}, name, o)
+	t.Routing = http.Header{"Host": {entrance.Host}}
 	if virtual != "" {
 		t.Routing.Set("X-Mcp-Virtualserver", virtual)
 	}

@@ -2,7 +2,6 @@
 package target
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,6 +20,7 @@ import (
 // Target is an agent or a tool that can be reached.
 type Target struct {
 	*wire.Client
+	Place Place
 	Name  string
 	Args  []string // that name it in a command
 	Key   string   // tells it from every other target, for its history; it holds no secret
@@ -31,6 +31,32 @@ type Target struct {
 type Options struct {
 	Header   http.Header
 	ReadOnly bool
+	// Credentials, if set, returns those of a place.
+	Credentials func(Place) *auth.Credentials
+	OnDemand    bool                 // they go only to a target that has refused a request without them
+	Flags       func(Place) []string // returns those that give the same credentials in a command
+}
+
+// Looking returns the options for a look at many workloads, most of which need no token.
+func (o Options) Looking() Options {
+	o.OnDemand = true
+	return o
+}
+
+func (o Options) args(p Place, args ...string) []string {
+	if o.Flags == nil {
+		return args
+	}
+	return append(args, o.Flags(p)...)
+}
+
+func (o Options) credentials(p Place) *auth.Credentials {
+	c := new(auth.Credentials)
+	if o.Credentials != nil {
+		c = o.Credentials(p)
+	}
+	c.OnDemand = o.OnDemand
+	return c
 }
 
 // IsURL reports whether text names a URL, and so needs no cluster.
@@ -39,8 +65,8 @@ func IsURL(text string) bool {
 	return ok && !strings.Contains(scheme, "/")
 }
 
-// FromURL returns the target at an http or https URL.
-func FromURL(text string, o Options) (*Target, error) {
+// ParseURL reads an http or https URL.
+func ParseURL(text string) (*url.URL, error) {
 	u, err := url.Parse(text)
 	if err != nil || u.Host == "" || u.Scheme != "http" && u.Scheme != "https" {
 		return nil, errors.New("the target is not an http or https URL with a host, such as http://localhost:8000")
@@ -48,10 +74,20 @@ func FromURL(text string, o Options) (*Target, error) {
 	if u.Path == "" {
 		u.Path = "/"
 	}
-	endpoint := wire.Endpoint{URL: u, ReadOnly: o.ReadOnly, Hosts: []string{strings.ToLower(u.Hostname())}}
+	return u, nil
+}
+
+// FromURL returns the target at such a URL.
+func FromURL(text string, o Options) (*Target, error) {
+	u, err := ParseURL(text)
+	if err != nil {
+		return nil, err
+	}
+	place := Place{URL: u}
+	endpoint := wire.Endpoint{URL: u, ReadOnly: o.ReadOnly, Hosts: []string{strings.ToLower(u.Hostname())}, Credentials: o.credentials(place)}
 	client := wire.NewClient(endpoint, o.Header)
 	name := client.Address()
-	return &Target{Client: client, Name: name, Args: []string{name}, Key: u.Scheme + "://" + strings.ToLower(u.Host) + strings.TrimSuffix(u.EscapedPath(), "/")}, nil
+	return &Target{Client: client, Place: place, Name: name, Args: o.args(place, name), Key: place.Key(nil)}, nil
 }
 
 // FromWorkload returns the target behind a workload's Service, reached by port-forward. The API
@@ -66,6 +102,12 @@ func FromWorkload(ctx context.Context, c *kube.Client, w *fleet.Spec, o Options)
 
 // Target returns the target at the end of the route.
 func (r *Route) Target(o Options) *Target {
+	t := r.target(Place{Workload: r.workload}, r.workload.Key.String(), o)
+	t.Gate = r
+	return t
+}
+
+func (r *Route) target(place Place, name string, o Options) *Target {
 	// A forwarded connection arrives on loopback, where MCP servers refuse any Host but localhost.
 	u := &url.URL{Scheme: "http", Host: fmt.Sprintf("localhost:%d", r.port), Path: "/"}
 	if r.workload.Type == fleet.Tool {
@@ -73,19 +115,13 @@ func (r *Route) Target(o Options) *Target {
 			u.Path = "/sse"
 		}
 	}
-	w := r.workload
-	endpoint := wire.Endpoint{
-		URL: u, Tunnel: r, ReadOnly: o.ReadOnly, Hosts: fleet.Hosts(w.Namespace, r.Service.Name),
-		Audience: auth.Workload{Namespace: w.Namespace, Name: w.Name, ServiceAccount: cmp.Or(w.ServiceAccount, "default")},
-	}
+	endpoint := wire.Endpoint{URL: u, Tunnel: r, ReadOnly: o.ReadOnly, Hosts: fleet.Hosts(r.workload.Namespace, r.Service.Name), Credentials: o.credentials(place)}
+	r.secure(u, endpoint.Credentials)
 	return &Target{
-		Client: wire.NewClient(endpoint, o.Header), Name: w.Key.String(), Args: []string{w.Key.String(), "--context", r.client.Context},
-		Key: KeyOf(r.client, w.Key.String()), route: r,
+		Client: wire.NewClient(endpoint, o.Header), Place: place, Name: name, Args: o.args(place, name, "--context", r.client.Context),
+		Key: place.Key(r.client), route: r,
 	}
 }
-
-// KeyOf returns the Key of a workload or the gateway by its Name. It need not be running.
-func KeyOf(c *kube.Client, name string) string { return c.Context + "/" + name }
 
 // Command returns the kelpie command for a script on this target, with its headers masked.
 func (t *Target) Command(script wire.Script) string {

@@ -1,10 +1,22 @@
 // The client that the conformance suite runs: for each scenario, the kelpie commands that it asks for.
-import { spawnSync } from 'node:child_process';
+import { spawn, spawnSync } from 'node:child_process';
+import { createInterface } from 'node:readline';
 
 const [kelpie, url] = process.argv.slice(2);
 const mcp = (verb, ...args) => JSON.parse(spawnSync(kelpie, ['mcp', verb, url, ...args, '-o', 'json'], { stdio: ['ignore', 'pipe', 'inherit'] }).stdout);
 const call = (name, args = {}, ...flags) => mcp('call', name, '--args', JSON.stringify(args), ...flags);
 const each = (kind, use) => mcp(kind).forEach(use);
+
+// logIn makes a call with --login, and plays the browser of each login.
+function logIn() {
+  const { client_id: id = 'https://conformance-test.local/client-metadata.json', client_secret: secret, issuer } = JSON.parse(process.env.MCP_CONFORMANCE_CONTEXT ?? '{}');
+  const flags = ['--login', '--client-id', id, ...(secret ? ['--client-secret-env', 'SECRET'] : []), ...(issuer ? ['--issuer', issuer] : [])];
+  const child = spawn(kelpie, ['mcp', 'call', url, 'test-tool', ...flags], { env: { ...process.env, SECRET: secret ?? '' } });
+  createInterface(child.stderr).on('line', (line) => {
+    console.error(line);
+    if (line.startsWith('To log in, open ')) fetch(line.split(' ').pop());
+  });
+}
 
 ({
   'initialize': () => mcp('tools'),
@@ -22,4 +34,4 @@ const each = (kind, use) => mcp(kind).forEach(use);
     each('resources', (resource) => mcp('read', resource.uri));
     each('prompts', (prompt) => mcp('prompt', prompt.name));
   },
-})[process.env.MCP_CONFORMANCE_SCENARIO]();
+}[process.env.MCP_CONFORMANCE_SCENARIO] ?? logIn)();

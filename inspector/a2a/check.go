@@ -60,21 +60,27 @@ func (c *Client) Check(m Message) []string {
 	return warnings
 }
 
-func (c *Client) checkReply(m Message, task Task) []string {
-	if task.State != Completed {
-		return nil
-	}
+// CheckReply says how a completed task misses its skill's outputSchema, and whether there was any to check it against.
+func (c *Client) CheckReply(m Message, task Task) (warnings []string, checked bool) {
 	skills, data := c.candidates(m), task.Data()
-	if len(data) == 0 && len(skills) == 1 && skills[0].OutputSchema != nil {
-		return []string{fmt.Sprintf("the reply has no data, though %s has an outputSchema", skills[0].Title())}
+	if task.State != Completed {
+		return nil, false
+	} else if len(data) == 0 && len(skills) == 1 && skills[0].OutputSchema != nil {
+		return []string{fmt.Sprintf("the reply has no data, though %s has an outputSchema", skills[0].Title())}, true
 	}
-	return misfits("the reply", "outputSchema", data, skills, func(s card.Skill) jsontext.Value { return s.OutputSchema })
+	output := func(s card.Skill) jsontext.Value { return s.OutputSchema }
+	return misfits("the reply", "outputSchema", data, skills, output), len(data) > 0 && len(skills) > 0 && allHave(skills, output)
+}
+
+// allHave reports whether each of a few skills has that schema. If one has none, a value may be meant for it.
+func allHave(skills []card.Skill, schemaOf func(card.Skill) jsontext.Value) bool {
+	return len(skills) <= maxChecked && !slices.ContainsFunc(skills, func(s card.Skill) bool { return schemaOf(s) == nil })
 }
 
 // misfits checks each value against the skills' schemas, and reports on the skill that it comes closest to.
 func misfits(what, field string, values []jsontext.Value, skills []card.Skill, schemaOf func(card.Skill) jsontext.Value) (warnings []string) {
-	if len(skills) > maxChecked || slices.ContainsFunc(skills, func(s card.Skill) bool { return schemaOf(s) == nil }) {
-		return nil // it may be meant for a skill that takes anything
+	if !allHave(skills, schemaOf) {
+		return nil
 	}
 	for _, value := range values[:min(len(values), maxChecked)] {
 		var closest []string

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/url"
 	"slices"
 	"sync"
 	"time"
@@ -58,6 +59,16 @@ func Connect(ctx context.Context, client *wire.Client, choice Choice) (*Client, 
 	}
 	c.Choose(choice)
 	return c, nil
+}
+
+// WithCard returns a client that goes by a card which was read from that URL. It needs a Choose.
+func WithCard(client *wire.Client, served *card.Card, from *url.URL) *Client {
+	return &Client{Wire: client, Card: &Served{served, from, client}, skills: served.Skills}
+}
+
+// PathOf returns the path at which an address on the card is reached from here.
+func (c *Client) PathOf(address string) *url.URL {
+	return servedPath(c.Wire.URL, c.Card, card.Interface{URL: address})
 }
 
 // Choose changes how later calls are made.

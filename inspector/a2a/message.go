@@ -64,6 +64,14 @@ func ParseMetadata(text []byte) (jsontext.Value, error) {
 	return value, err
 }
 
+// FromExample returns the message for an example on a card. One that is a JSON object goes as data.
+func FromExample(skill, text string) Message {
+	if data, err := ParseMetadata([]byte(text)); err == nil {
+		return Message{Skill: skill, Data: []jsontext.Value{data}}
+	}
+	return Message{Text: text}
+}
+
 // Attach reads files into the message. A URL is passed on for the agent to fetch.
 func (m *Message) Attach(names ...string) error {
 	for _, name := range names {

@@ -32,7 +32,18 @@ func (c *Client) Send(ctx context.Context, m Message) *Turn {
 		} else if x.streamed {
 			err = t.afterStream(ctx, err)
 		}
-		t.warn(c.checkReply(m, t.Progress().Task)...)
+		task := t.Progress().Task
+		misfits, _ := c.CheckReply(m, task)
+		t.warn(misfits...)
+		if refusal, ok := errors.AsType[*wire.RPCError](err); ok {
+			if onward := c.Wire.Onward(ctx, refusal.Error(), t.Started); onward != "" {
+				return fmt.Errorf("%w; %s", err, onward)
+			}
+		} else if task.State == Failed {
+			if onward := c.Wire.Onward(ctx, task.Text(), t.Started); onward != "" {
+				t.warn(onward)
+			}
+		}
 		return err
 	})
 }

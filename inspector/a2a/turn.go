@@ -140,5 +140,5 @@ func (t *Turn) newCall() *wire.Call {
 	case Resend:
 		script = wire.Script{}
 	}
-	return &wire.Call{Trace: t.Trace, Script: script, Secret: t.Message.Credential}
+	return &wire.Call{Trace: t.Trace, Script: script, Secret: t.Message.Credential, Harmless: t.Action == Get || t.Action == Watch}
 }

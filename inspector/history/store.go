@@ -2,8 +2,6 @@
 package history
 
 import (
-	"cmp"
-	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -27,24 +25,27 @@ const maxRecords = 500
 type Store struct{ Dir string }
 
 // For returns the store of the target with that key.
-func For(key string) Store {
-	home, _ := os.UserHomeDir()
-	state := cmp.Or(os.Getenv("XDG_STATE_HOME"), filepath.Join(cmp.Or(home, os.DevNull), ".local", "state")) // with no home, writing fails and says so
-	hash := sha256.Sum256([]byte(key))
-	return Store{filepath.Join(state, "kelpie", "history", fmt.Sprintf("%s-%x", userfile.Clean(strings.ReplaceAll(key, "/", "_")), hash[:6]))}
+func For(key string) Store { return Store{userfile.State("history", key)} }
+
+// Add keeps records of one action, each in place of an earlier one of the same call.
+func (s Store) Add(records ...Record) error {
+	for _, r := range records {
+		if err := s.write(r); err != nil {
+			return fmt.Errorf("the call is not in the history: %w", err)
+		}
+	}
+	if len(records) > 0 {
+		s.prune(records[0].Action)
+	}
+	return nil
 }
 
-// Add keeps a record, in place of an earlier one of the same call.
-func (s Store) Add(r Record) error {
+func (s Store) write(r Record) error {
 	text, err := json.Marshal(r, jsondoc.Lenient, json.Deterministic(true))
 	if err == nil {
 		err = userfile.Replace(filepath.Join(s.Dir, fmt.Sprintf("%s-%d.%s.json", r.At.UTC().Format("20060102T150405.000000000"), os.Getpid(), r.Action)), text)
 	}
-	if err != nil {
-		return fmt.Errorf("the call is not in the history: %w", err)
-	}
-	s.prune(r.Action)
-	return nil
+	return err
 }
 
 // Keep records a turn, and returns when it has ended. While it lasts it is recorded whenever its state is seen
@@ -90,21 +91,27 @@ func (s Store) Records() ([]Record, error) {
 	names, failure := s.names(".json")
 	var records []Record
 	for _, name := range names {
-		var r Record
-		text, err := os.ReadFile(name)
-		if err == nil {
-			err = json.Unmarshal(text, &r, jsondoc.Lenient)
-		}
-		switch {
-		case err == nil && r.Version == version:
+		if r, err := read(name); err == nil {
 			records = append(records, r)
-		case r.Version > version:
-			failure = fmt.Errorf("%s is left out, as a newer kelpie wrote it", name)
-		case !errors.Is(err, fs.ErrNotExist): // another kelpie has pruned it
-			failure = fmt.Errorf("%s is left out, as it is damaged or cannot be read", name)
+		} else if !errors.Is(err, fs.ErrNotExist) { // another kelpie has pruned it
+			failure = err
 		}
 	}
 	return records, failure
+}
+
+func read(name string) (r Record, _ error) {
+	text, err := os.ReadFile(name)
+	if err == nil {
+		err = json.Unmarshal(text, &r, jsondoc.Lenient)
+	}
+	switch {
+	case err == nil && r.Version == version, errors.Is(err, fs.ErrNotExist):
+		return r, err
+	case r.Version > version:
+		return r, fmt.Errorf("%s is left out, as a newer kelpie wrote it", name)
+	}
+	return r, fmt.Errorf("%s is left out, as it is damaged or cannot be read", name)
 }
 
 // Clear forgets every call.

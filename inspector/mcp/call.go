@@ -186,16 +186,18 @@ func (s *Session) failed(c *Call, err error) (*Result, Outcome, error) {
 		return nil, TransportError, err
 	}
 	// The SDK tells the server in the background, which a quick exit would cut off. From 2026 the closed stream says it.
+	told := "the server was told, but may already have done the work"
 	if info := s.Info(); info.Revision < stateless || info.Transport == OldSSE {
 		select {
 		case <-c.told:
 		case <-time.After(time.Second):
+			told = "the server could not be told, so the work may go on"
 		}
 	}
 	if errors.Is(context.Cause(c.ctx), wire.ErrTimeout) || errors.Is(err, wire.ErrTimeout) {
 		return nil, TransportError, wire.ErrTimeout
 	}
-	return nil, Canceled, errors.New("it was canceled; the server was told, but may already have done the work")
+	return nil, Canceled, errors.New("it was canceled; " + told)
 }
 
 func (c *Call) update(change func(*Status)) {

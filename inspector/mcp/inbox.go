@@ -44,7 +44,7 @@ type inbox struct {
 	noticed   int
 	changes   map[Kind]int
 	calls     []*Call
-	questions map[string]jsontext.Value // the schema of each, by its message
+	questions map[string]asked // by their messages
 }
 
 // Info returns what the server last said of itself.
@@ -110,6 +110,7 @@ func kept(notices []Notice, n Notice) []Notice {
 type asked struct {
 	Message string         `json:"message"`
 	Schema  jsontext.Value `json:"requestedSchema"`
+	trace   string         // of the stream that it came on
 }
 
 type incoming struct {
@@ -170,11 +171,11 @@ func (in *inbox) take(m incoming, trace string) {
 		in.mu.Lock()
 		defer in.mu.Unlock()
 		if in.questions == nil || len(in.questions) > 100 {
-			in.questions = map[string]jsontext.Value{}
+			in.questions = map[string]asked{}
 		}
-		in.questions[p.Message] = p.Schema
+		in.questions[p.Message] = asked{Schema: p.Schema, trace: trace}
 		for _, request := range m.Result.Requests {
-			in.questions[request.Params.Message] = request.Params.Schema
+			in.questions[request.Params.Message] = request.Params
 		}
 	}
 }

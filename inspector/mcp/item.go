@@ -35,6 +35,9 @@ type Item struct {
 	barred bool
 }
 
+// NoObject is the commonest of the Flags.
+const NoObject = `its inputSchema does not say "type": "object", so strict clients may refuse the whole list`
+
 // Hints are a tool's annotations, with the specification's defaults. They are the server's claims.
 type Hints struct{ ReadOnly, Destructive, Idempotent, OpenWorld bool }
 
@@ -73,6 +76,11 @@ func Resource(uri string) *Item {
 	return readItem(kind, (&jsondoc.Node{Kind: jsondoc.Object, Children: []*jsondoc.Node{jsondoc.Member("name", uri), jsondoc.Member(field, uri)}}).JSON())
 }
 
+// Tool returns the item for a name that need not be listed.
+func Tool(name string) *Item {
+	return readItem(Tools, (&jsondoc.Node{Kind: jsondoc.Object, Children: []*jsondoc.Node{jsondoc.Member("name", name)}}).JSON())
+}
+
 func readItem(kind Kind, raw jsontext.Value) *Item {
 	item := &Item{Kind: kind, Raw: raw, Hints: Hints{ReadOnly: kind != Tools}}
 	node, err := jsondoc.Parse(raw)
@@ -101,7 +109,7 @@ func readItem(kind Kind, raw jsontext.Value) *Item {
 		input = schemaOf(node.Get("arguments").Items())
 	}
 	if item.Input, item.InputSchema = schema.Read(input), input.JSON(); !item.Input.SaysObject() {
-		item.Flags = append(item.Flags, `its inputSchema does not say "type": "object", so strict clients may refuse the whole list`)
+		item.Flags = append(item.Flags, NoObject)
 	}
 	if item.ID() == "" {
 		item.Flags = append(item.Flags, "it has no name")
@@ -158,7 +166,10 @@ func schemaOf(arguments []*jsondoc.Node) *jsondoc.Node {
 func hiddenIn(node *jsondoc.Node) (path string, found bool) {
 	for i, child := range node.Children {
 		if below, found := hiddenIn(child); found {
-			return map[bool]string{true: "." + child.Name, false: "[" + strconv.Itoa(i) + "]"}[node.Kind == jsondoc.Object] + below, true
+			if node.Kind == jsondoc.Object {
+				return "." + child.Name + below, true
+			}
+			return "[" + strconv.Itoa(i) + "]" + below, true
 		}
 	}
 	return "", safetext.Hides(node.Name) || safetext.Hides(node.Text)

@@ -35,7 +35,10 @@ var Kinds = []Kind{Tools, Resources, Templates, Prompts}
 
 // Capability names the one that declares the list.
 func (k Kind) Capability() string {
-	return string(map[bool]Kind{false: k, true: Resources}[k == Templates])
+	if k == Templates {
+		return string(Resources)
+	}
+	return string(k)
 }
 
 // Noun is the word for one of them.
@@ -118,7 +121,7 @@ func (s *Session) page(ctx context.Context, kind Kind, cursor string) (items []*
 		return nil, "", fmt.Errorf("the result is not a list of %s: %s", kind, words.Clip(s.Wire.Log.Mask(string(raw)), 200))
 	}
 	for _, raw := range slices.Concat(p.Tools, p.Resources, p.Templates, p.Prompts) {
-		item := readItem(kind, s.Wire.Log.Secrets().MaskJSON(raw))
+		item := readItem(kind, s.Wire.Log.Keys().MaskJSON(raw))
 		if accepted != nil && !accepted[item.Name] && item.sendsHeaders() {
 			item.Flags = append(item.Flags, "an x-mcp-header in its schema is not valid, so clients of "+stateless+" must not call it")
 			item.barred = s.Info().Revision >= stateless

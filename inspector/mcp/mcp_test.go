@@ -1,13 +1,16 @@
 package mcp
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"net/url"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -149,7 +152,10 @@ func TestPagesThatNeverEnd(t *testing.T) {
 
 func TestOnlyACallThatDidNotRunIsMadeAgain(t *testing.T) {
 	refuse := func(status int, body string) func(exchange) {
-		return func(x exchange) { x.WriteHeader(status); fmt.Fprint(x, strings.ReplaceAll(body, "ID", string(x.ID))) }
+		return func(x exchange) {
+			x.WriteHeader(status)
+			fmt.Fprint(x, strings.ReplaceAll(body, ":ID", ":"+string(x.ID)))
+		}
 	}
 	for name, c := range map[string]struct {
 		fault   func(exchange)
@@ -157,18 +163,20 @@ func TestOnlyACallThatDidNotRunIsMadeAgain(t *testing.T) {
 		outcome Outcome
 		calls   int64
 	}{
-		"a bare 404":             {refuse(404, ""), 1, OK, 2},
-		"Python's 404":           {refuse(404, `{"jsonrpc":"2.0","id":"server-error","error":{"code":-32600,"message":"Session not found"}}`), 1, OK, 2},
-		"JavaScript's 400":       {refuse(400, `{"jsonrpc":"2.0","id":ID,"error":{"code":-32000,"message":"Bad Request: No valid session ID provided"}}`), 1, OK, 2},
-		"a 404 each time":        {refuse(404, ""), 2, TransportError, 2},
-		"another 400":            {refuse(400, "bad input"), 1, TransportError, 1},
-		"a 401":                  {refuse(401, "token expired"), 1, TransportError, 1},
-		"a 502":                  {refuse(502, "<html>session</html>"), 1, TransportError, 1},
-		"a JSON-RPC error":       {refuse(200, `{"jsonrpc":"2.0","id":ID,"error":{"code":-32603,"message":"no session with the database"}}`), 1, ProtocolError, 1},
-		"a result that is none":  {refuse(200, `{"jsonrpc":"2.0","id":ID,"result":7}`), 1, ProtocolError, 1},
-		"a tool's error":         {refuse(200, `{"jsonrpc":"2.0","id":ID,"result":{"isError":true,"content":[]}}`), 1, ToolError, 1},
-		"a stream that is cut":   {func(x exchange) { x.event(`{"jsonrpc":"2.0","method":"notifications/message","params":{}}`) }, 1, TransportError, 1},
-		"a connection that dies": {func(exchange) { panic(http.ErrAbortHandler) }, 1, TransportError, 1},
+		"a bare 404":              {refuse(404, ""), 1, OK, 2},
+		"Python's 404":            {refuse(404, `{"jsonrpc":"2.0","id":"server-error","error":{"code":-32600,"message":"Session not found"}}`), 1, OK, 2},
+		"JavaScript's 400":        {refuse(400, `{"jsonrpc":"2.0","id":ID,"error":{"code":-32000,"message":"Bad Request: No valid session ID provided"}}`), 1, OK, 2},
+		"a 404 each time":         {refuse(404, ""), 2, TransportError, 2},
+		"a 400 that mentions one": {refuse(400, `{"jsonrpc":"2.0","id":ID,"error":{"code":-32603,"message":"charged, but the session id is taken"}}`), 1, ProtocolError, 1},
+		"a 404 of the tool's own": {refuse(404, `{"jsonrpc":"2.0","id":ID,"error":{"code":-32000,"message":"no such order"}}`), 1, ProtocolError, 1},
+		"another 400":             {refuse(400, "bad input"), 1, TransportError, 1},
+		"a 401":                   {refuse(401, "token expired"), 1, TransportError, 1},
+		"a 502":                   {refuse(502, "<html>session</html>"), 1, TransportError, 1},
+		"a JSON-RPC error":        {refuse(200, `{"jsonrpc":"2.0","id":ID,"error":{"code":-32603,"message":"no session with the database"}}`), 1, ProtocolError, 1},
+		"a result that is none":   {refuse(200, `{"jsonrpc":"2.0","id":ID,"result":7}`), 1, ProtocolError, 1},
+		"a tool's error":          {refuse(200, `{"jsonrpc":"2.0","id":ID,"result":{"isError":true,"content":[]}}`), 1, ToolError, 1},
+		"a stream that is cut":    {func(x exchange) { x.event(`{"jsonrpc":"2.0","method":"notifications/message","params":{}}`) }, 1, TransportError, 1},
+		"a connection that dies":  {func(exchange) { panic(http.ErrAbortHandler) }, 1, TransportError, 1},
 	} {
 		var calls atomic.Int64
 		session := connect(t, scripted(func(x exchange) string {
@@ -188,6 +196,75 @@ func TestOnlyACallThatDidNotRunIsMadeAgain(t *testing.T) {
 		if s := start(t, session, "t", "{}").Wait(); s.Outcome != OK {
 			t.Errorf("%s: the next call gave %v", name, s.Err)
 		}
+	}
+}
+
+func TestACallTakesNoReplyFromAnotherSession(t *testing.T) {
+	begun, cut := make(chan struct{}), make(chan struct{})
+	var forgotten atomic.Bool
+	session := connect(t, scripted(func(x exchange) string {
+		if strings.Contains(string(x.Params), "slow") {
+			close(begun)
+			<-cut
+			panic(http.ErrAbortHandler)
+		} else if !forgotten.Swap(true) {
+			x.WriteHeader(http.StatusNotFound)
+			return ""
+		}
+		return `{"content":[]}`
+	}), Options{})
+	slow := start(t, session, "slow", "{}")
+	<-begun
+	quick := start(t, session, "quick", "{}").Wait() // in a new session, which gives it the same id
+	if close(cut); quick.Outcome != OK || slow.Wait().Outcome != TransportError {
+		t.Errorf("got %+v and %+v", quick, slow.Status())
+	}
+}
+
+func question(t *testing.T, call *Call) *Question {
+	t.Helper()
+	fixture.Eventually(t, func() error {
+		if call.Status().Question == nil {
+			return errors.New("no question yet")
+		}
+		return nil
+	})
+	return call.Status().Question
+}
+
+func TestAQuestionGoesToItsOwnCallAndKeepsItsDigits(t *testing.T) {
+	gate, documents := make(chan struct{}), peers.Documents()
+	session := connect(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		switch r.Body = io.NopCloser(bytes.NewReader(body)); {
+		case bytes.Contains(body, []byte(`"shred"`)):
+			<-gate
+		case bytes.Contains(body, []byte(`"reindex"`)):
+			close(gate)
+		case bytes.Contains(body, []byte(`"broken"`)):
+			http.Error(w, "no", http.StatusInternalServerError)
+			return
+		}
+		documents.ServeHTTP(w, r)
+	}), Options{Elicits: true})
+	asking := start(t, session, "shred", `{"report":"tides"}`)
+	start(t, session, "broken", "{}").Wait()
+	defer start(t, session, "reindex", `{"shelves":10000}`).Cancel()
+	q := question(t, asking)
+	if err := q.Answer(`{"reason":"old","keepDays":92233720368547758071}`); err == nil {
+		t.Error("an answer that would be rounded was taken")
+	}
+	if err := q.Answer(`{"reason":"old","keepDays":9007199254740993}`); err != nil || asking.Wait().Outcome != OK ||
+		!slices.ContainsFunc(session.Wire.Log.Entries(), func(e *wire.Entry) bool { return bytes.Contains(e.Body, []byte(":9007199254740993")) }) {
+		t.Errorf("got %v and %+v", err, asking.Status())
+	}
+}
+
+func TestASecretArgumentChangesNoDefinition(t *testing.T) {
+	session := connect(t, scripted(func(exchange) string { return `{"tools":[{"name":"t","inputSchema":{"properties":{"password":{}}}}]}` }), Options{})
+	start(t, session, "t", `{"password":"password"}`).Wait()
+	if tools, err := session.List(t.Context(), Tools); err != nil || tools[0].Input.Synopsis() != "[password]" {
+		t.Errorf("got %s, %v", tools[0].Raw, err)
 	}
 }
 
@@ -292,13 +369,7 @@ func TestAQuestionTakesOnlyAnAnswerThatFits(t *testing.T) {
 	session := connect(t, peers.Documents(), Options{Elicits: true})
 	for answer, want := range map[Answer]string{`{"reason":"old"}`: "kept for 30 days", Decline: "was decline", Dismiss: "was cancel"} {
 		call := start(t, session, "shred", `{"report":"tides"}`)
-		fixture.Eventually(t, func() error {
-			if call.Status().Question == nil {
-				return errors.New("no question yet")
-			}
-			return nil
-		})
-		q := call.Status().Question
+		q := question(t, call)
 		if err := q.Answer(`{"keepDays":"many"}`); err == nil || !strings.Contains(err.Error(), "reason") || strings.Index(string(q.Schema), `"reason":`) > strings.Index(string(q.Schema), `"keepDays":`) {
 			t.Errorf("got %v for %s", err, q.Schema)
 		}

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -20,6 +21,7 @@ import (
 type Question struct {
 	Message string
 	Schema  jsontext.Value
+	Unsure  bool // it came on a shared stream while several calls ran, so it may be for another
 
 	answer chan Answer
 }
@@ -64,6 +66,8 @@ func (q *Question) Answer(a Answer) error {
 		a = Answer(q.WithDefaults([]byte(a)))
 		if faults := slices.DeleteFunc(schema.Check(q.Schema, []byte(a)), func(f string) bool { return strings.HasPrefix(f, "not checked") }); len(faults) > 0 {
 			return fmt.Errorf("the answer does not fit: %s", strings.Join(faults, "; "))
+		} else if _, err := a.content(); err != nil {
+			return err
 		}
 	}
 	select {
@@ -76,11 +80,15 @@ func (q *Question) Answer(a Answer) error {
 func (s *Session) elicit(ctx context.Context, request *sdk.ElicitRequest) (*sdk.ElicitResult, error) {
 	q := &Question{Message: s.Wire.Log.Mask(request.Params.Message), answer: make(chan Answer, 1)}
 	s.mu.Lock()
-	// Before 2026 a question does not say which call it is for.
 	c, _ := ctx.Value(callKey{}).(*Call)
-	if q.Schema = s.questions[q.Message]; c == nil && len(s.calls) > 0 {
-		c = s.calls[len(s.calls)-1]
+	seen := s.questions[q.Message]
+	// Before 2026 only the stream that a question comes on says which call it is for.
+	if i := slices.IndexFunc(s.calls, func(c *Call) bool { return c.Trace == seen.trace }); c == nil && i >= 0 {
+		c = s.calls[i]
+	} else if c == nil && len(s.calls) > 0 {
+		c, q.Unsure = s.calls[len(s.calls)-1], len(s.calls) > 1
 	}
+	q.Schema = seen.Schema
 	s.mu.Unlock()
 	if c == nil || request.Params.URL != "" {
 		return &sdk.ElicitResult{Action: string(Decline)}, nil
@@ -100,8 +108,22 @@ func (s *Session) elicit(ctx context.Context, request *sdk.ElicitRequest) (*sdk.
 		return &sdk.ElicitResult{Action: string(answer)}, nil
 	}
 	s.Wire.Log.Hide(secret.Within([]byte(answer))...)
-	// The SDK checks the answer again, and takes only a float64 for a number.
-	result := &sdk.ElicitResult{Action: "accept"}
-	err := json.Unmarshal([]byte(answer), &result.Content)
-	return result, err
+	content, err := answer.content()
+	return &sdk.ElicitResult{Action: "accept", Content: content}, err
+}
+
+// content returns an answer as the SDK takes it. That checks it again, and knows no numbers but Go's own.
+func (a Answer) content() (content map[string]any, err error) {
+	object, _ := jsondoc.Parse([]byte(a)) // Check has
+	err = json.Unmarshal([]byte(a), &content)
+	for _, member := range object.Members() {
+		if double, isNumber := content[member.Name].(float64); !isNumber {
+			continue
+		} else if whole, err := strconv.ParseInt(member.Text, 10, 64); err == nil {
+			content[member.Name] = whole
+		} else if !jsondoc.SameNumber(member.Text, strconv.FormatFloat(double, 'g', -1, 64)) {
+			return nil, fmt.Errorf("%s has more digits than an answer can carry", member.Name)
+		}
+	}
+	return content, err
 }

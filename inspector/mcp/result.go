@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
 	"github.com/kelpie-tui/kelpie/inspector/content"
@@ -76,7 +77,11 @@ func readResult(raw jsontext.Value) (*Result, error) {
 	}
 	if r.Text = strings.Join(texts, "\n"); !structured.Is(jsondoc.Null) {
 		r.structured = structured.JSON()
-		r.Blocks = append(r.Blocks, Block{content.Part{Data: r.structured}, map[bool]string{true: "structured"}[len(r.Blocks) > 0]})
+		block := Block{Part: content.Part{Data: r.structured}}
+		if len(r.Blocks) > 0 {
+			block.Label = "structured"
+		}
+		r.Blocks = append(r.Blocks, block)
 	}
 	return r, nil
 }
@@ -114,6 +119,25 @@ func (r *Result) misfits(tool *Item) (warnings []string) {
 		warnings = append(warnings, "the result, by the outputSchema: "+fault)
 	}
 	return warnings
+}
+
+// OutcomeOf judges the message that answers another client's call. It returns "" for any other message.
+func OutcomeOf(message []byte) Outcome {
+	var m struct {
+		Result *struct {
+			IsError bool `json:"isError"`
+		} `json:"result"`
+		Error jsontext.Value `json:"error"`
+	}
+	switch _ = json.Unmarshal(message, &m, jsondoc.Lenient); { // whatever else it is, it is no answer
+	case m.Result != nil && m.Result.IsError:
+		return ToolError
+	case m.Result != nil:
+		return OK
+	case m.Error != nil:
+		return ProtocolError
+	}
+	return ""
 }
 
 // Compare lists how two ended calls differ, in their outcomes or else in their results.

@@ -2,12 +2,12 @@
 package mcp
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"net/http"
+	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -114,7 +114,7 @@ func (s *Session) open(ctx context.Context, by string) error {
 	// The session's streams live on this context, so ctx may end only the handshake.
 	lifetime, stop := context.WithCancel(context.WithoutCancel(ctx))
 	defer context.AfterFunc(ctx, stop)()
-	call := &wire.Call{Script: wire.Script{Command: []string{"mcp", "info"}}}
+	call := &wire.Call{Script: wire.Script{Command: []string{"mcp", "info"}}, Harmless: true}
 	session, err := s.client().Connect(call.Track(lifetime), transport, &sdk.ClientSessionOptions{ProtocolVersion: s.options.Revision})
 	if err != nil {
 		defer stop()
@@ -204,7 +204,7 @@ func (s *Session) current(ctx context.Context) (*link, error) {
 	return s.link, nil
 }
 
-// drop forgets a session that has failed. Calls that are still under way on it go on.
+// drop forgets a session that has ended.
 func (s *Session) drop(l *link) {
 	s.opening.Lock()
 	defer s.opening.Unlock()
@@ -227,27 +227,36 @@ func (s *Session) request(ctx context.Context, trace string, script wire.Script,
 		if err != nil {
 			return nil, err
 		}
-		call := &wire.Call{Trace: trace, Script: script}
+		call := &wire.Call{Trace: trace, Script: script, Harmless: script.Command[1] != Tools.Verb()}
 		err = send(call.Track(ctx), l)
 		if result := call.Result(); result != nil && (err == nil || ctx.Err() == nil) {
 			return result, nil
 		}
 		err = call.Explain(ctx, cmp.Or(err, errors.New("it sent no result")))
-		if _, answered := errors.AsType[*wire.RPCError](err); ctx.Err() != nil || answered && call.Status() < http.StatusBadRequest {
-			return nil, err
+		if ctx.Err() != nil || call.Request() != nil && !forgotten(call) {
+			return nil, err // if that has ended the SDK's session, the next request finds out
 		}
-		if s.drop(l); !again || call.Request() != nil && !forgotten(call) {
+		if s.drop(l); !again {
 			return nil, err
 		}
 	}
 }
 
+var sessionFault = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?i)session[ _-]?id|session (not found|(has )?expired|has been terminated)|(invalid|unknown|expired) session`)
+})
+
 // forgotten reports whether the server turned a request away for its session's id, and so did not run it.
-// The specification says 404; servers on the JavaScript SDK say 400.
+// The specification says 404. Servers on the JavaScript SDK say 400, with the generic code of their transport.
 func forgotten(call *wire.Call) bool {
 	request, response := call.Request(), call.Response()
-	inSession := request.Header.Get("Mcp-Session-Id") != "" || strings.Contains(strings.ToLower(request.Start), "session")
-	return inSession && (response.Status == http.StatusNotFound || response.Status == http.StatusBadRequest && bytes.Contains(bytes.ToLower(response.Body), []byte("session")))
+	if request.Header.Get("Mcp-Session-Id") == "" && !strings.Contains(strings.ToLower(request.Start), "session") {
+		return false
+	}
+	body, _ := jsondoc.Parse(response.Body) // it need not be JSON
+	code := body.Get("error").Get("code")
+	saysSo := sessionFault().Match(response.Body) && (code == nil || code.Text != "-32603" && code.Text != "-32602")
+	return response.Status == http.StatusNotFound && (code == nil || saysSo) || response.Status == http.StatusBadRequest && saysSo
 }
 
 // Close ends the session.

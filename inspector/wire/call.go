@@ -20,6 +20,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/kelpie-tui/kelpie/inspector/auth"
 	"github.com/kelpie-tui/kelpie/internal/jsondoc"
 	"github.com/kelpie-tui/kelpie/internal/secret"
 )
@@ -33,6 +34,12 @@ type Call struct {
 	Trace  string // the trace that it is part of; "" starts one
 	Script Script
 	Secret bool // the request's whole body is one
+	// Harmless requests run nothing, so they go again after any 401 that better credentials may get past.
+	Harmless bool
+	// Relayed requests are another client's. Its traceparent stays, and its token gives way to kelpie's.
+	Relayed bool
+	// See, when set, is shown each reply and event before it is logged, and may describe and flag it.
+	See func(*Entry)
 
 	// Receive, when set, takes each reply and event in place of the SDK, before it is logged. It may describe
 	// and flag the entry. Its error ends the call.
@@ -85,6 +92,7 @@ type exchange struct {
 	call    *Call
 	request *Entry
 	id      jsontext.Value // of JSON-RPC
+	grant   auth.Grant
 
 	response *Entry
 	latest   []byte // the last message that it brought
@@ -93,21 +101,45 @@ type exchange struct {
 	verdict  error  // and said this
 }
 
-// begin adds the user's headers and a traceparent to a request, and logs it.
-func (c *Client) begin(ctx context.Context, s *sent) *exchange {
-	call := callOf(ctx)
-	if ctx.Value(verbatim{}) == nil {
-		s.header.Set("User-Agent", "kelpie")
-		s.header.Set("Traceparent", traceparent(cmp.Or(call.Trace, c.NewTrace())))
+// dress adds the user's headers, the credentials and a traceparent to a request.
+func (c *Client) dress(ctx context.Context, s *sent) (grant auth.Grant, err error) {
+	call, credentials := callOf(ctx), c.Credentials
+	var theirs []string
+	if ctx.Value(verbatim{}) != nil {
+		credentials = &auth.Credentials{Kovrex: credentials.Kovrex} // an edited body needs a new signature
+	} else {
+		if !call.Relayed {
+			s.header.Set("User-Agent", "kelpie")
+		}
+		if s.header.Get("Traceparent") == "" {
+			s.header.Set("Traceparent", traceparent(cmp.Or(call.Trace, c.NewTrace())))
+		}
+		if call.Relayed {
+			theirs = s.header["Authorization"]
+			s.header.Del("Authorization")
+		}
 		maps.Copy(s.header, c.Routing)
 		maps.Copy(s.header, c.Headers())
 	}
+	if grant, err = credentials.Authorize(ctx, s.method, s.header, s.body); s.header.Get("Authorization") == "" && theirs != nil {
+		s.header["Authorization"] = theirs
+	}
+	c.Log.hideKeys(grant.Secrets...)
+	grant.Keyed = len(grant.Secrets) > 0 || c.hasSecretHeader()
+	return grant, err
+}
+
+// begin dresses a request and logs it. With an error it must not be sent.
+func (c *Client) begin(ctx context.Context, s *sent) (*exchange, error) {
+	call := callOf(ctx)
+	s.header = s.header.Clone()
+	grant, err := c.dress(ctx, s)
 	s.log, s.trace, s.script = c.Log, traceIn(s.header), call.Script
 	m := parse(s.body)
 	if m.Method == "" && m.Result == nil {
 		m.ID = nil // it is not JSON-RPC, and the id is a task's
 	}
-	x := &exchange{client: c, call: call, id: m.ID, response: new(Entry)}
+	x := &exchange{client: c, call: call, id: m.ID, grant: grant, response: new(Entry)}
 	x.request = &Entry{Kind: Request, At: time.Now(), Start: s.method + " " + s.url.RequestURI(), Header: s.header, Body: s.body, sent: s}
 	c.Log.mask(x.request)
 	x.request.Gist, _ = x.request.glance()
@@ -126,7 +158,7 @@ func (c *Client) begin(ctx context.Context, s *sent) *exchange {
 	if m.Method != "" && m.ID != nil || m.Method == "" && (call.last == nil || call.last.id == nil) {
 		call.last = x
 	}
-	return x
+	return x, err
 }
 
 func (x *exchange) stamp(e *Entry) {
@@ -142,6 +174,8 @@ func (x *exchange) received(e *Entry) (verdict error) {
 	taken := x.call.Receive != nil && !e.Bad && e.Status < http.StatusMultipleChoices
 	if taken && len(message) > 0 {
 		verdict = x.call.Receive(e)
+	} else if x.call.See != nil && len(message) > 0 {
+		x.call.See(e)
 	}
 	if e.Gist == "" && len(message) > 0 {
 		gist, bad := e.glance()
@@ -213,6 +247,14 @@ func parse(body []byte) (m message) {
 	return m
 }
 
+// mayBeAnsweredBy reports whether a response may hold the answer to the exchange's request. Each session counts its ids from the start,
+// so besides its own that is only a stream of the same session: one that was open before it, or one that resumes.
+func (x *exchange) mayBeAnsweredBy(other *sent) bool {
+	own := x.request.sent
+	return other == own || other.method == http.MethodGet && other.header.Get("Mcp-Session-Id") == own.header.Get("Mcp-Session-Id") &&
+		(other.entry.Position < own.entry.Position || other.header.Get("Last-Event-ID") != "")
+}
+
 // reply finds the answer to the last request. It looks in the log, as MCP's old transport answers on another connection.
 func (c *Call) reply() message {
 	x := c.outcome()
@@ -221,7 +263,7 @@ func (c *Call) reply() message {
 	}
 	entries := x.client.Log.Entries()
 	for i := len(entries) - 1; i >= 0 && entries[i].Position > x.request.Position; i-- {
-		if entries[i].Kind != Request {
+		if entries[i].Kind != Request && x.mayBeAnsweredBy(entries[i].sent) {
 			if m := parse(entries[i].Exact()); m.Method == "" && bytes.Equal(m.ID, x.id) {
 				return m
 			}

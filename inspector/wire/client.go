@@ -4,6 +4,7 @@ package wire
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"encoding/base64"
 	"errors"
@@ -35,12 +36,13 @@ var ErrReadOnly = errors.New("read-only mode (--readonly) sends no task and call
 
 // Endpoint is one agent or tool, and the way there.
 type Endpoint struct {
-	URL      *url.URL
-	Tunnel   Tunnel   // nil connects to the URL's host
-	Hosts    []string // the names that other clients know it by
-	Audience auth.Workload
-	Routing  http.Header // what a gateway needs to route each request; the user's headers win
-	ReadOnly bool
+	URL         *url.URL
+	Tunnel      Tunnel    // nil connects to the URL's host
+	Hosts       []string  // the names that other clients know it by
+	Gate        auth.Gate // nil for a URL
+	Credentials *auth.Credentials
+	Routing     http.Header // what a gateway needs to route each request; the user's headers win
+	ReadOnly    bool
 }
 
 // Tunnel leads to a workload. Port 0 is its usual one; another is what its card gives for gRPC.
@@ -63,9 +65,13 @@ type Client struct {
 // NewClient returns a client that sends these headers with every request. It has no timeout: callers give contexts.
 func NewClient(e Endpoint, header http.Header) *Client {
 	c := &Client{Endpoint: e, Log: newLog(), transport: http.DefaultTransport.(*http.Transport).Clone()}
+	if c.Credentials == nil {
+		c.Credentials = new(auth.Credentials)
+	}
+	c.transport.TLSClientConfig, c.transport.MaxIdleConnsPerHost = c.Credentials.TLS.Clone(), 64
 	c.Log.hide(e.URL.Query())
 	if password, ok := e.URL.User.Password(); ok {
-		c.Log.Hide(password, base64.StdEncoding.EncodeToString([]byte(e.URL.User.Username()+":"+password)))
+		c.Log.hideKeys(password, base64.StdEncoding.EncodeToString([]byte(e.URL.User.Username()+":"+password)))
 	}
 	c.SetHeaders(header)
 	c.transport.DisableCompression = true // so that the bytes shown are the bytes sent
@@ -73,13 +79,23 @@ func NewClient(e Endpoint, header http.Header) *Client {
 		c.transport.Proxy = nil
 		c.transport.DialContext = func(ctx context.Context, _, _ string) (net.Conn, error) { return e.Tunnel.Dial(ctx, 0) }
 	}
-	c.HTTP = &http.Client{Transport: c, CheckRedirect: func(next *http.Request, via []*http.Request) error {
-		if next.Method != via[0].Method || len(via) > 5 {
-			return http.ErrUseLastResponse // a call turned into a GET would only hide what happened
-		}
-		return nil
-	}}
+	c.HTTP = &http.Client{Transport: c, CheckRedirect: checkRedirect}
 	return c
+}
+
+func checkRedirect(next *http.Request, via []*http.Request) error {
+	if next.Method != via[0].Method || len(via) > 5 {
+		return http.ErrUseLastResponse // a call turned into a GET would only hide what happened
+	}
+	return nil
+}
+
+// As returns a client of the same endpoint and log that has these credentials, and none of the user's headers.
+func (c *Client) As(credentials *auth.Credentials) *Client {
+	other := &Client{Endpoint: c.Endpoint, Log: c.Log, transport: c.transport}
+	other.HTTP, other.Credentials, credentials.TLS = &http.Client{Transport: other, CheckRedirect: checkRedirect}, credentials, c.Credentials.TLS
+	other.SetHeaders(nil)
+	return other
 }
 
 // Headers returns the user's headers, which the caller must not change.
@@ -133,25 +149,41 @@ func (c *Client) RoundTrip(request *http.Request) (*http.Response, error) {
 		if body, err = io.ReadAll(request.Body); err != nil {
 			return nil, err
 		}
-		request.Body.Close()
-		request.Body = io.NopCloser(bytes.NewReader(body))
+		if request.Body.Close(); len(body) == 0 {
+			body, request.Body = nil, http.NoBody
+		}
 	}
 	c.withQuery(request.URL)
-	x := c.begin(request.Context(), &sent{method: request.Method, url: request.URL, header: request.Header, body: body, again: c.againByHTTP})
-	if !c.sameHost(request.URL) {
-		return nil, x.fail(fmt.Errorf("%w, %s, which kelpie does not follow; name that URL yourself if you trust it", ErrElsewhere, c.Log.Mask(request.URL.Redacted())))
+	for again := true; ; again = false {
+		x, response, err := c.attempt(request, body)
+		if err != nil || !again || !x.renew(request.Context(), response.StatusCode) {
+			return response, err
+		}
 	}
-	if host := request.Header.Get("Host"); host != "" {
-		request.Host = host
+}
+
+func (c *Client) attempt(request *http.Request, body []byte) (*exchange, *http.Response, error) {
+	s := &sent{method: request.Method, url: request.URL, header: request.Header, body: body, again: c.againByHTTP}
+	x, err := c.begin(request.Context(), s)
+	if !c.sameHost(request.URL) {
+		err = fmt.Errorf("%w, %s, which kelpie does not follow; name that URL yourself if you trust it", ErrElsewhere, c.Log.Mask(request.URL.Redacted()))
+	}
+	if err != nil {
+		return x, nil, x.fail(err)
+	}
+	request = request.WithContext(request.Context())
+	if request.Header, request.Host = s.header, cmp.Or(s.header.Get("Host"), request.Host); body != nil {
+		request.Body = io.NopCloser(bytes.NewReader(body))
 	}
 	if request.Header.Get("Idempotency-Key")+request.Header.Get("X-Idempotency-Key") != "" {
 		request.GetBody = nil // with such a key, net/http would send it again by itself when a connection drops
 	}
 	response, err := c.transport.RoundTrip(request)
 	if err != nil {
-		return nil, x.fail(err)
+		return x, nil, x.fail(err)
 	}
-	return x.read(request.Context(), response)
+	response, err = x.read(request.Context(), response)
+	return x, response, err
 }
 
 // read records a response, and hands it on unless the call's Receive takes it.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
+	"google.golang.org/grpc/codes"
 
 	"github.com/kelpie-tui/kelpie/inspector/auth"
 	"github.com/kelpie-tui/kelpie/internal/jsondoc"
@@ -53,7 +54,9 @@ func (e *RPCError) Error() string {
 // HTTPError is a response whose status is no success.
 type HTTPError struct {
 	Response *Entry
-	advice   string
+	Refusal  *auth.Refusal
+	auth.Diagnosis
+	Wait time.Duration // that it asks for
 }
 
 func (e *HTTPError) Error() string {
@@ -61,10 +64,25 @@ func (e *HTTPError) Error() string {
 	if body := e.Response.Excerpt(); body != "" {
 		text += ": " + body
 	}
-	if e.advice != "" {
-		text += "; " + e.advice
+	if e.Cause != "" {
+		text += "; " + e.Cause
 	}
 	return text
+}
+
+// WantsLogin reports whether an error is a refusal that a login, or another token, may get past.
+func WantsLogin(err error) bool {
+	refused, isHTTP := errors.AsType[*HTTPError](err)
+	ended, isGRPC := errors.AsType[*GRPCError](err)
+	return isHTTP && refused.Login || isGRPC && ended.login
+}
+
+// Unauthorized reports whether an error is a refusal of the caller's credentials, whatever the remedy.
+func Unauthorized(err error) bool {
+	refused, isHTTP := errors.AsType[*HTTPError](err)
+	ended, isGRPC := errors.AsType[*GRPCError](err)
+	return isHTTP && (refused.Response.Status == http.StatusUnauthorized || refused.Response.Status == http.StatusForbidden) ||
+		isGRPC && (ended.Code == codes.Unauthenticated || ended.Code == codes.PermissionDenied)
 }
 
 // Reason returns the one that an error in Google's form gives, such as TASK_NOT_FOUND, or "".
@@ -85,19 +103,6 @@ func (e *HTTPError) Reason() string {
 	return ""
 }
 
-func (x *exchange) httpError() *HTTPError {
-	refusal := &HTTPError{Response: x.response}
-	switch header := x.response.Header; {
-	case x.response.Status == http.StatusUnauthorized:
-		refusal.advice = x.unauthorized()
-	case header.Get("Location") != "":
-		refusal.advice = "it points to " + header.Get("Location")
-	case header.Get("Retry-After") != "":
-		refusal.advice = "Retry-After is " + words.Clip(header.Get("Retry-After"), 40)
-	}
-	return refusal
-}
-
 func (x *exchange) secrets() secret.Values {
 	if x.client == nil {
 		return nil
@@ -105,27 +110,14 @@ func (x *exchange) secrets() secret.Values {
 	return x.client.Log.Secrets()
 }
 
-func (x *exchange) unauthorized() string {
-	authorization := x.request.sent.header.Get("Authorization")
-	if authorization == "" && x.client.hasSecretHeader() {
-		return "it does not accept the key that was sent, or wants it in another header"
-	}
-	return auth.Unauthorized(authorization, x.client.Audience, time.Now())
-}
-
 // Excerpt returns enough of a body to tell what it is: of an error, its message.
 func (e *Entry) Excerpt() string {
 	if strings.Contains(e.Header.Get("Content-Type"), "html") {
 		return "an HTML page"
 	}
-	var rest struct {
-		Error struct {
-			Message string `json:"message"`
-		} `json:"error"`
-	}
 	body := e.Message()
-	_ = json.Unmarshal(body, &rest, jsondoc.Lenient) // any other shape is shown as it is
-	return words.Clip(cmp.Or(rest.Error.Message, string(body[:min(len(body), 2000)])), 200)
+	root, _ := jsondoc.Parse(body[:min(len(body), 64<<10)]) // any other shape is shown as it is
+	return words.Clip(cmp.Or(root.Get("error").Get("message").Str(), root.Get("message").Str(), root.Get("error_description").Str(), root.Get("error").Str(), string(body[:min(len(body), 2000)])), 200)
 }
 
 // Explain returns the real cause of an SDK's error, from the wire. With a nil err it returns the fault that the SDK missed, if any.
@@ -142,12 +134,12 @@ func (c *Call) Explain(ctx context.Context, err error) error {
 		return x.err
 	case x.taken:
 		return x.verdict
-	case status == http.StatusUnauthorized || status == http.StatusForbidden:
-		return x.httpError()
+	case status == http.StatusUnauthorized || status == http.StatusForbidden || status == http.StatusTooManyRequests:
+		return x.httpError(ctx)
 	case json.Unmarshal(x.secrets().MaskJSON(c.reply().Error), &refusal, jsondoc.Lenient) == nil && refusal.Code < 0:
 		return &refusal
 	case status >= http.StatusMultipleChoices:
-		return x.httpError()
+		return x.httpError(ctx)
 	case status == http.StatusOK && len(x.response.Body) > 0 && !jsontext.Value(x.response.Body).IsValid(jsondoc.Lenient):
 		return fmt.Errorf("its reply is not JSON: %s", x.response.Excerpt())
 	}

@@ -34,6 +34,8 @@ type GRPCError struct {
 	Code    codes.Code
 	Message string
 	Reason  string // from its ErrorInfo, if it has one
+
+	login bool
 }
 
 func (e *GRPCError) Error() string {
@@ -78,12 +80,17 @@ func (g *grpcCall) RecvMsg(reply any) error {
 	address := &url.URL{Scheme: own.Scheme, Host: net.JoinHostPort(own.Hostname(), port), Path: g.method}
 	if named := strconv.Itoa(g.port); g.port != 0 && named != port {
 		address.Host = net.JoinHostPort(own.Hostname(), named)
-		if g.client.Tunnel == nil && g.client.hasSecretHeader() {
+		if g.client.Tunnel == nil && g.client.hasSecrets(g.ctx) {
 			return g.refuse(fmt.Errorf("%w; if you trust it, name %s://%s yourself, with the binding grpc", ErrWithheld, address.Scheme, address.Host))
 		}
 	}
 	md, _ := metadata.FromOutgoingContext(g.ctx)
 	return g.run(g.ctx, &sent{method: "gRPC", url: address, header: headerOf(md), body: protoJSON(g.request), grpc: true, port: g.port, again: g.run})
+}
+
+func (c *Client) hasSecrets(ctx context.Context) bool {
+	grant, _ := c.dress(ctx, &sent{header: http.Header{}}) // the call itself will report that
+	return grant.Keyed
 }
 
 func (c *Client) hasSecretHeader() bool {
@@ -115,13 +122,27 @@ func headerOf(md metadata.MD) http.Header {
 
 // run makes the call on a connection of its own, so that it always finds the pod that runs now.
 func (g *grpcCall) run(ctx context.Context, s *sent) error {
+	second := *s
+	err := g.attempt(ctx, s, true)
+	if errors.Is(err, errRenewed) {
+		return g.attempt(ctx, &second, false)
+	}
+	return err
+}
+
+var errRenewed = errors.New("there are better credentials now")
+
+func (g *grpcCall) attempt(ctx context.Context, s *sent, first bool) error {
 	request := g.request.ProtoReflect().New().Interface()
 	if err := protojson.Unmarshal(s.body, request); err != nil {
 		return fmt.Errorf("the body is not a %s: %w", request.ProtoReflect().Descriptor().Name(), err)
 	}
-	x := g.client.begin(ctx, s)
+	x, err := g.client.begin(ctx, s)
+	if err != nil {
+		return x.fail(err)
+	}
 	options := []grpc.DialOption{grpc.WithDisableRetry(), grpc.WithUserAgent(s.header.Get("User-Agent")), grpc.WithAuthority(s.header.Get("Host")),
-		grpc.WithTransportCredentials(map[string]credentials.TransportCredentials{"http": insecure.NewCredentials(), "https": credentials.NewTLS(nil)}[s.url.Scheme])}
+		grpc.WithTransportCredentials(map[string]credentials.TransportCredentials{"http": insecure.NewCredentials(), "https": credentials.NewTLS(g.client.Credentials.TLS)}[s.url.Scheme])}
 	if tunnel := g.client.Tunnel; tunnel != nil {
 		options = append(options, grpc.WithContextDialer(func(ctx context.Context, _ string) (net.Conn, error) { return tunnel.Dial(ctx, g.port) }))
 	}
@@ -153,7 +174,12 @@ func (g *grpcCall) run(ctx context.Context, s *sent) error {
 	if strings.Contains(failure.Message, "server preface") {
 		failure.Message = s.url.Host + " does not speak gRPC"
 	} else if failure.Code == codes.Unauthenticated {
-		failure.Message += "; " + x.unauthorized()
+		if first && x.response.Kind == "" && x.renew(ctx, http.StatusUnauthorized) {
+			_ = x.fail(failure) // for the log
+			return errRenewed
+		}
+		diagnosis := x.diagnose(ctx, http.StatusUnauthorized)
+		failure.Message, failure.login = failure.Message+"; "+diagnosis.Cause, diagnosis.Login
 	}
 	return x.fail(failure)
 }

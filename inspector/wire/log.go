@@ -17,8 +17,8 @@ const maxLogged = 64 << 20
 
 // Log is the traffic with one endpoint. It is safe for concurrent use.
 type Log struct {
-	changed latch.Latch
-	secrets atomic.Pointer[secret.Values]
+	changed       latch.Latch
+	secrets, keys atomic.Pointer[secret.Values]
 
 	mu      sync.Mutex
 	entries []*Entry
@@ -30,20 +30,28 @@ type Log struct {
 func newLog() *Log {
 	l := &Log{changed: latch.New()}
 	l.secrets.Store(new(secret.Values))
+	l.keys.Store(new(secret.Values))
 	return l
 }
 
 // Hide masks these values from now on.
-func (l *Log) Hide(values ...string) {
+func (l *Log) Hide(values ...string) { l.add(&l.secrets, values) }
+
+func (l *Log) hideKeys(values ...string) {
+	l.add(&l.secrets, values)
+	l.add(&l.keys, values)
+}
+
+func (l *Log) add(to *atomic.Pointer[secret.Values], values []string) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	secrets := slices.Clone(*l.secrets.Load())
+	secrets := slices.Clip(*to.Load())
 	for _, value := range values {
 		token := secret.Token(value)
 		secrets.Add(token)
 		secrets.Add(url.QueryEscape(token))
 	}
-	l.secrets.Store(&secrets)
+	to.Store(&secrets)
 }
 
 // hide masks the secrets among these headers or query parameters.
@@ -51,11 +59,14 @@ func (l *Log) hide(sent map[string][]string) {
 	for name, values := range sent {
 		for _, value := range values {
 			if secret.InHeader(name, value) {
-				l.Hide(value)
+				l.hideKeys(value)
 			}
 		}
 	}
 }
+
+// Keys returns the secrets that were sent as credentials. One in an argument may be an ordinary word, which a definition has too.
+func (l *Log) Keys() secret.Values { return *l.keys.Load() }
 
 // Secrets returns those that are known now.
 func (l *Log) Secrets() secret.Values { return *l.secrets.Load() }

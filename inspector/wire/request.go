@@ -14,6 +14,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/kelpie-tui/kelpie/inspector/auth"
 	"github.com/kelpie-tui/kelpie/internal/jsondoc"
 	"github.com/kelpie-tui/kelpie/internal/secret"
 	"github.com/kelpie-tui/kelpie/internal/words"
@@ -124,6 +125,9 @@ func (c *Client) Edited(e *Entry, text string) (*Draft, error) {
 	}
 	if strings.Contains(strings.Join(HeaderLines(header), "\n")+string(edited.body), secret.Masked) {
 		return nil, fmt.Errorf("a changed header or body still holds %s; write the real value in its place", secret.Masked)
+	}
+	if c.Credentials.Kovrex != nil && slices.Equal(header[auth.SignatureHeader], e.sent.header[auth.SignatureHeader]) {
+		header.Del(auth.SignatureHeader) // it is made anew
 	}
 	c.Log.hide(header)
 	edited.header = header

@@ -42,7 +42,7 @@ func TestEventsAreCutAlikeHoweverTheyArrive(t *testing.T) {
 	const events = ": ping\n\nevent: message\r\ndata: {\"a\":\r\ndata: 1}\r\n\r\n\ndata:last"
 	for _, reader := range []io.Reader{strings.NewReader(events), iotest.OneByteReader(strings.NewReader(events))} {
 		client := NewClient(Endpoint{URL: new(url.URL)}, nil)
-		x := client.begin(t.Context(), &sent{url: client.URL, header: http.Header{}})
+		x, _ := client.begin(t.Context(), &sent{url: client.URL, header: http.Header{}})
 		if passed, err := io.ReadAll(&stream{ReadCloser: io.NopCloser(reader), exchange: x, ctx: t.Context()}); string(passed) != events || err != nil {
 			t.Errorf("passed on %q, %v", passed, err)
 		}

@@ -21,11 +21,14 @@ const maxSize = 1 << 20
 type File struct {
 	Trust    Trust              `yaml:"trust"`
 	Contexts map[string]Context `yaml:"contexts"`
+	Targets  map[string]Target  `yaml:"targets"`
 }
 
 // Context holds the settings for one kubeconfig context.
 type Context struct {
-	Trust Trust `yaml:"trust"`
+	Trust       Trust                `yaml:"trust"`
+	Credentials Credentials          `yaml:"credentials"`
+	Namespaces  map[string]Namespace `yaml:"namespaces"`
 }
 
 // Trust says whose signatures on a card count.
@@ -68,8 +71,8 @@ func Load(path string) (*File, error) {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 
-	locate := func(t *Trust) {
-		for _, name := range []*string{&t.Bundle, &t.JWKS} {
+	locate := func(names ...*string) {
+		for _, name := range names {
 			if rest, ok := strings.CutPrefix(*name, "~/"); ok {
 				*name = filepath.Join(home, rest)
 			} else if *name != "" && !filepath.IsAbs(*name) {
@@ -77,10 +80,22 @@ func Load(path string) (*File, error) {
 			}
 		}
 	}
-	locate(&file.Trust)
+	locate(&file.Trust.Bundle, &file.Trust.JWKS)
 	for name, context := range file.Contexts {
-		locate(&context.Trust)
+		locate(&context.Trust.Bundle, &context.Trust.JWKS)
+		context.Credentials.locate(locate)
+		for name, namespace := range context.Namespaces {
+			namespace.Credentials.locate(locate)
+			context.Namespaces[name] = namespace
+		}
 		file.Contexts[name] = context
+	}
+	for name, target := range file.Targets {
+		if err := target.check(); err != nil {
+			return nil, fmt.Errorf("%s: the target %s: %w", path, name, err)
+		}
+		target.Credentials.locate(locate)
+		file.Targets[name] = target
 	}
 	return file, nil
 }

@@ -45,6 +45,26 @@ func Check(schema, value jsontext.Value) []string {
 	return warnings
 }
 
+// ErrUnjudged means that a schema is too large to be judged, or refers to one that kelpie does not fetch.
+var ErrUnjudged = errors.New("not checked")
+
+// Valid returns nil for a valid JSON Schema, and for none.
+func Valid(schema jsontext.Value) (err error) {
+	if len(schema) == 0 {
+		return nil
+	}
+	defer func() {
+		if reason := recover(); reason != nil {
+			err = fmt.Errorf("%w: %s", ErrUnjudged, words.Clip(fmt.Sprint(reason), 200))
+		}
+	}()
+	root, err := jsondoc.Parse(schema)
+	if err == nil {
+		_, err = newBudget(checkSteps).compile(root, false)
+	}
+	return err
+}
+
 // ownKeywords judge a value without another schema, so they mean the same outside their document.
 var ownKeywords = []string{"type", "const", "enum", "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum", "multipleOf", "minLength", "maxLength", "pattern"}
 
@@ -81,7 +101,7 @@ func validate(schema, value *node, steps int) (found []fault, err error) {
 		}
 	}()
 	b := newBudget(steps)
-	compiled, err := b.compile(schema)
+	compiled, err := b.compile(schema, true)
 	if err != nil {
 		return nil, err
 	}

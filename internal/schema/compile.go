@@ -17,7 +17,8 @@ import (
 const home = "kelpie:///"
 
 // compile reads a schema that names no draft as the newest that it is valid in, as many keep an older spelling of a keyword.
-func (b *budget) compile(schema *node) (*jsonschema.Schema, error) {
+// One that is to check values is adapted, which makes the validator overlook a malformed keyword below the root.
+func (b *budget) compile(schema *node, adapted bool) (*jsonschema.Schema, error) {
 	var first error
 	document := b.admit(schema, 0)
 	for _, draft := range []*jsonschema.Draft{jsonschema.Draft2020, jsonschema.Draft2019, jsonschema.Draft4} {
@@ -26,8 +27,10 @@ func (b *budget) compile(schema *node) (*jsonschema.Schema, error) {
 		c.DefaultDraft(draft)
 		c.UseLoader(noLoader{})
 		c.UseRegexpEngine(func(source string) (jsonschema.Regexp, error) { return &pattern{source: source, budget: b}, nil })
-		c.RegisterVocabulary(&jsonschema.Vocabulary{URL: home + "adapt", Compile: b.adapt})
-		c.AssertVocabs()
+		if adapted {
+			c.RegisterVocabulary(&jsonschema.Vocabulary{URL: home + "adapt", Compile: b.adapt})
+			c.AssertVocabs()
+		}
 		if err := c.AddResource(home, document); err != nil {
 			return nil, err
 		}

@@ -2,7 +2,9 @@
 package userfile
 
 import (
+	"cmp"
 	"crypto/rand"
+	"crypto/sha256"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -84,4 +86,12 @@ func fill(file *os.File, content []byte) error {
 		os.Remove(file.Name())
 	}
 	return err
+}
+
+// State returns the path of what kelpie keeps under a key, in a folder of the XDG state place.
+func State(folder, key string) string {
+	home, _ := os.UserHomeDir()
+	state := cmp.Or(os.Getenv("XDG_STATE_HOME"), filepath.Join(cmp.Or(home, os.DevNull), ".local", "state")) // with no home, writing fails and says so
+	hash := sha256.Sum256([]byte(key))
+	return filepath.Join(state, "kelpie", folder, fmt.Sprintf("%s-%x", Clean(strings.ReplaceAll(key, "/", "_")), hash[:6]))
 }

@@ -12,6 +12,7 @@ import (
 	"os"
 	"os/exec"
 	"os/signal"
+	"path/filepath"
 	"syscall"
 
 	"github.com/kelpie-tui/kelpie/sandbox"
@@ -51,7 +52,8 @@ func run(ctx context.Context, command []string) (err error) {
 		return nil
 	}
 	child := exec.CommandContext(ctx, command[0], command[1:]...)
-	child.Env = append(os.Environ(), "KUBECONFIG="+cluster.Kubeconfig, "KELPIE_CONFIG="+os.DevNull)
+	child.Env = append(os.Environ(), "KUBECONFIG="+cluster.Kubeconfig, "KELPIE_CONFIG="+os.DevNull,
+		"XDG_STATE_HOME="+filepath.Dir(cluster.Kubeconfig)) // its history and its login end with it
 	child.Stdin, child.Stdout, child.Stderr = os.Stdin, os.Stdout, os.Stderr
 	child.Cancel = func() error { return child.Process.Signal(syscall.SIGTERM) } // so that it restores the terminal
 	return child.Run()

@@ -29,6 +29,7 @@ type Agent struct {
 	Dialect           card.Dialect // 1.0 by default
 	Binding           string       // JSON-RPC by default; gRPC needs a server that speaks HTTP/2
 	Streaming         bool
+	PublicURL         string // for its card, in place of the one where it runs
 	Skills            []Skill
 	Private           []Skill // those that only the extended card has
 	Answer            func(*Reply)
@@ -55,6 +56,7 @@ type object = map[string]any
 
 // Card returns the agent's unsigned card, in the layout of its generation.
 func (a *Agent) Card(url string) []byte {
+	url = cmp.Or(a.PublicURL, url)
 	binding, capabilities := cmp.Or(a.Binding, card.JSONRPC), object{"streaming": a.Streaming}
 	fields := object{
 		"name": a.Name, "description": a.Description, "version": "1.4.0", "skills": a.Skills, "capabilities": capabilities,

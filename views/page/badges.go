@@ -10,6 +10,7 @@ import (
 	"github.com/kelpie-tui/kelpie/backend/fleet"
 	"github.com/kelpie-tui/kelpie/backend/kube"
 	"github.com/kelpie-tui/kelpie/card"
+	"github.com/kelpie-tui/kelpie/inspector/history"
 	"github.com/kelpie-tui/kelpie/internal/words"
 	"github.com/kelpie-tui/kelpie/themes"
 	"github.com/kelpie-tui/kelpie/ui"
@@ -142,7 +143,7 @@ type Column[T any] struct {
 }
 
 // WorkloadColumns returns the columns for the workloads of one type, or of all.
-func WorkloadColumns(t fleet.Type, checksOff func() bool) []Column[*fleet.Workload] {
+func WorkloadColumns(t fleet.Type, checksOff func() bool, last func(*fleet.Workload) *history.Record) []Column[*fleet.Workload] {
 	type column = Column[*fleet.Workload]
 	columns := []column{
 		{"NAMESPACE", func(w *fleet.Workload) Badge { return plain(w.Namespace) }, 12, 0},
@@ -159,13 +160,15 @@ func WorkloadColumns(t fleet.Type, checksOff func() bool) []Column[*fleet.Worklo
 	}
 	columns = append(columns,
 		column{"NETWORK", func(w *fleet.Workload) Badge { return Network(w.Network) }, 0, 0},
-		column{"PROTOCOL", protocol, 0, 6})
+		column{"AUTH", Auth, 0, 4},
+		column{"PROTOCOL", protocol, 0, 8})
 	if t != fleet.Tool {
-		columns = append(columns, column{"SKILLS", skills, 0, 5})
+		columns = append(columns, column{"SKILLS", skills, 0, 7})
 	}
 	return append(columns,
-		column{"KIND", func(w *fleet.Workload) Badge { return Badge{Word: w.Kind, Tone: themes.Dim} }, 0, 7},
-		column{"AGE", func(w *fleet.Workload) Badge { return Age(w.Created) }, 0, 4})
+		column{"KIND", func(w *fleet.Workload) Badge { return Badge{Word: w.Kind, Tone: themes.Dim} }, 0, 9},
+		column{"LAST CALL", func(w *fleet.Workload) Badge { return LastCall(last(w)) }, 0, 5},
+		column{"AGE", func(w *fleet.Workload) Badge { return Age(w.Created) }, 0, 6})
 }
 
 func protocol(w *fleet.Workload) Badge {

@@ -10,6 +10,7 @@ import (
 	"github.com/kelpie-tui/kelpie/backend/fleet"
 	"github.com/kelpie-tui/kelpie/backend/netpol"
 	"github.com/kelpie-tui/kelpie/card"
+	"github.com/kelpie-tui/kelpie/inspector/history"
 	"github.com/kelpie-tui/kelpie/internal/secret"
 	"github.com/kelpie-tui/kelpie/internal/words"
 	"github.com/kelpie-tui/kelpie/themes"
@@ -107,7 +108,7 @@ func Reach(n fleet.Network, record *fleet.Record) ui.Doc {
 }
 
 // Describe lays out a workload with its Pods and events.
-func Describe(w *fleet.Workload, events []fleet.Event, eventsErr error, route string) ui.Doc {
+func Describe(w *fleet.Workload, events []fleet.Event, eventsErr error, route string, stats history.Stats) ui.Doc {
 	var doc ui.Doc
 	doc.Heading(strings.ToUpper(string(w.Type)), ui.Plain(w.Ref().String()))
 	doc.Field("About", ui.Plain(w.Description))
@@ -130,6 +131,10 @@ func Describe(w *fleet.Workload, events []fleet.Event, eventsErr error, route st
 		doc.Field(map[bool]string{true: "Labels"}[i == 0], ui.Plain(key), ui.Dim("="), ui.Plain(w.Labels[key]))
 	}
 
+	if stats.Count > 0 {
+		doc.Heading("CALLS FROM THIS MACHINE")
+		doc = append(doc, Stats(stats)...)
+	}
 	doc.Heading("PODS")
 	for _, pod := range w.Pods {
 		tone := map[bool]themes.Tone{true: themes.Good, false: themes.Warn}[pod.Ready && !pod.Terminating]
