@@ -50,6 +50,8 @@ func (c *benchCommand) run(ctx context.Context, args []string) error {
 		return err
 	} else if c.kube.ReadOnly {
 		return wire.ErrReadOnly
+	} else if c.idempotencyKey != "" {
+		return errors.New("with one --idempotency-key, a gateway would answer every call but the first from its cache")
 	}
 	limited, cancel := within(ctx, c.Timeout)
 	defer cancel()

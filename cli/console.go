@@ -8,7 +8,6 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/kelpie-tui/kelpie/backend/fleet"
 	"github.com/kelpie-tui/kelpie/backend/quarantine"
 	"github.com/kelpie-tui/kelpie/views"
 )
@@ -27,15 +26,11 @@ func (e *env) console() *cobra.Command {
 			return usage(cmd, fmt.Errorf("there is no command %q", args[0]))
 		},
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			cluster, err := e.cluster()
-			if err != nil {
+			e.forConsole(&options)
+			if err := e.connect(&options); err != nil {
 				return err
 			}
-			e.login = false // there a login has a screen of its own
-			if options.Keyring, options.Target, err = e.keyring(cluster, nil); err != nil {
-				return err
-			}
-			return e.openConsole(cmd.Context(), cluster, options)
+			return e.openConsole(cmd.Context(), options)
 		},
 	}
 	cmd.Flags().StringVarP(&options.View, "command", "c", "agents", "the `view` to open: "+strings.Join(views.Views(), ", "))
@@ -51,16 +46,33 @@ func (e *env) hasTerminal() bool {
 	return canRead && canDraw
 }
 
-func (e *env) openConsole(ctx context.Context, cluster fleet.Cluster, options views.Options) error {
+// forConsole comes before any connection that the console will use.
+func (e *env) forConsole(options *views.Options) {
+	e.login, e.kube.Console = false, true // there a login has a screen of its own
+	asked := e.kube
+	options.Connect = func(context string) (views.Options, error) {
+		// The flags for namespaces and credentials were meant for the first context.
+		other := &env{kube: asked, file: e.file, trust: e.trust}
+		other.kube.Context, other.kube.Namespaces = context, nil
+		next := views.Options{ProbeImage: options.ProbeImage, NoHistory: options.NoHistory, Connect: options.Connect}
+		err := other.connect(&next)
+		return next, err
+	}
+}
+
+func (e *env) connect(options *views.Options) error {
+	cluster, err := e.cluster()
+	if err == nil {
+		options.Keyring, options.Target, err = e.keyring(cluster, nil)
+	}
+	return err
+}
+
+func (e *env) openConsole(ctx context.Context, options views.Options) error {
 	if !e.hasTerminal() {
 		return errors.New("the console needs a terminal; in a script or a pipe, use `kelpie get all`, `kelpie send` or another command from `kelpie --help`")
 	}
-	if cluster.Client != nil {
-		if err := cluster.SignIn(ctx); err != nil {
-			return err
-		}
-	}
-	return views.Run(ctx, cluster, options, e.note)
+	return views.Run(ctx, options, e.note)
 }
 
 func probeImageFlag(cmd *cobra.Command, image *string) {

@@ -154,6 +154,7 @@ func (e *env) named(arg string) (string, error) {
 		return "", fmt.Errorf("the target %s is in the context %s, not %s", arg, t.Context, e.kube.Context)
 	}
 	e.kube.Context, e.protocol = cmp.Or(e.kube.Context, t.Context), cmp.Or(e.protocol, t.Protocol)
+	e.Named = append(e.Named, arg)
 	return t.URL + t.Workload, nil
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/kelpie-tui/kelpie/backend/fleet"
 	"github.com/kelpie-tui/kelpie/backend/sweep"
 	"github.com/kelpie-tui/kelpie/backend/target"
+	"github.com/kelpie-tui/kelpie/backend/wiring"
 	"github.com/kelpie-tui/kelpie/card"
 	"github.com/kelpie-tui/kelpie/inspector/history"
 	"github.com/kelpie-tui/kelpie/views/page"
@@ -63,8 +64,12 @@ func rowOf(w *fleet.Workload) workloadRow {
 		Signature: signatureRow{s.State, s.Operator.State, s.Kelpie, s.Operator.Method, s.Signer, s.Identity(), s.Operator.Audit, s.Stale, s.Why(), s.Warnings()},
 		Synced:    w.Report.Synced(), Network: w.Network.State, Auth: cmp.Or(w.Auth, fleet.AuthUnknown), Protocol: w.Protocol, Created: w.Created.UTC(),
 	}
-	if row.Skills, _ = w.Skills(); w.Report != nil {
+	if w.Report != nil {
 		row.Bound = w.Report.Bound
+	}
+	skills, _ := w.Skills()
+	for _, skill := range skills {
+		row.Skills = append(row.Skills, skill.Title())
 	}
 	if w.Type == fleet.Tool {
 		row.Signature.Reason = "A tool has no card."
@@ -88,14 +93,15 @@ type quarantineRow struct {
 var listedTypes = map[string]fleet.Type{"agents": fleet.Agent, "tools": fleet.Tool}
 
 func (e *env) get() *cobra.Command {
-	var filter, selector string
-	var watch bool
-	kinds := []string{"agents", "tools", "all", "quarantines", "gateway"}
+	var expression, selector string
+	var watch, wide bool
+	kinds := []string{"agents", "tools", "all", "quarantines", "skills", "gateway"}
 	cmd := &cobra.Command{
-		Use: "get " + strings.Join(kinds, "|"), Short: "List workloads, the least trusted first; quarantines; or the MCP Gateway's registrations", Args: takes(1, 1), ValidArgs: kinds,
+		Use: "get " + strings.Join(kinds, "|"), Short: "List workloads, the least trusted first; quarantines; skills; or the MCP Gateway's registrations", Args: takes(1, 1), ValidArgs: kinds,
 		Example: "  kelpie get agents -A --filter failed\n  kelpie get all -n team1 -o json",
 	}
-	cmd.Flags().StringVar(&filter, "filter", "", "`words` that must all be in a row's namespace/name, or be its type or a state; !word must not")
+	filterFlag(cmd, &expression)
+	cmd.Flags().BoolVar(&wide, "wide", false, "also the framework, the image and the signer")
 	cmd.Flags().StringVarP(&selector, "selector", "l", "", "a label `selector`")
 	cmd.Flags().BoolVarP(&watch, "watch", "w", false, "after the list, print each workload that changes")
 	e.headerFlag(cmd)
@@ -109,34 +115,42 @@ func (e *env) get() *cobra.Command {
 			return err
 		}
 		if kind == "gateway" && !watch && selector == "" {
-			return e.getGateway(ctx, filter)
+			return e.getGateway(ctx, expression)
 		} else if kind == "gateway" {
 			return errors.New("--watch and --selector are for workloads")
+		}
+		filter, err := fleet.ParseFilter(expression)
+		if err != nil {
+			return err
 		}
 		cluster, err := e.cluster()
 		if err != nil {
 			return err
 		}
-		scope := fleet.Scope{Namespaces: cluster.Namespaces, Labels: selector, NoReports: kind == "quarantines", Sidecars: kind != "quarantines"}
-		if watch && kind == "quarantines" {
+		ofWorkloads := kind != "quarantines" && kind != "skills"
+		scope := fleet.Scope{Namespaces: cluster.Namespaces, Labels: selector, NoReports: kind == "quarantines" && expression == "", Sidecars: ofWorkloads || filter.Has("auth")}
+		if watch && !ofWorkloads {
 			return errors.New("--watch is for workloads; try `kelpie get all -w --filter leaking`")
 		}
-		snapshot, err := cluster.Read(ctx, scope)
+		snapshot, err := e.read(ctx, cluster, scope)
 		if err != nil {
 			return err
 		}
-		if len(snapshot.Faults) > 0 {
-			e.note("The list is incomplete: " + snapshot.Trouble() + ".")
+		if filter.Has("uses") && watch {
+			return errors.New("--watch does not follow the addresses that uses: needs")
+		} else if filter.Has("uses") {
+			filter.Tools = wiring.ToolNames(wiring.NewTracer(cluster, snapshot).Map(ctx, snapshot.Workloads))
 		}
-		if kind == "quarantines" {
+		switch kind {
+		case "quarantines":
 			return e.printQuarantines(snapshot, filter)
+		case "skills":
+			return e.printSkills(snapshot, filter)
 		}
-		list := listing{e, listedTypes[kind], filter, snapshot.ChecksOff(), lastCalls(cluster, snapshot)}
+		list := listing{e, listedTypes[kind], filter, snapshot.ChecksOff(), wide, lastCalls(cluster, snapshot)}
 		if watch {
-			if cmd.Flags().Changed("timeout") {
-				return list.follow(ctx, cluster.Watch(ctx, scope), snapshot)
-			}
-			return list.follow(cmd.Context(), cluster.Watch(cmd.Context(), scope), snapshot)
+			ctx = endless(ctx, cmd)
+			return list.follow(ctx, cluster.Watch(ctx, scope), snapshot)
 		}
 		if len(snapshot.Of(list.kind)) == 0 && selector == "" {
 			sentence, _ := cluster.Elsewhere(ctx, list.kind, snapshot.Namespaces)
@@ -148,13 +162,17 @@ func (e *env) get() *cobra.Command {
 	})
 }
 
+func filterFlag(cmd *cobra.Command, expression *string) {
+	cmd.Flags().StringVar(expression, "filter", "", "`terms` that must all hold, as in the console: word, !word, a regular expression, label=value, sig:failed, skill:, uses:, …")
+}
+
 // listing is the workloads that one get asks for.
 type listing struct {
 	*env
-	kind      fleet.Type
-	filter    string
-	checksOff bool
-	last      func(*fleet.Workload) *history.Record
+	kind            fleet.Type
+	filter          *fleet.Filter
+	checksOff, wide bool
+	last            func(*fleet.Workload) *history.Record
 }
 
 func lastCalls(c fleet.Cluster, s *fleet.Snapshot) func(*fleet.Workload) *history.Record {
@@ -181,11 +199,15 @@ func (l listing) row(w *fleet.Workload) workloadRow {
 }
 
 func (l listing) rows(s *fleet.Snapshot) []*fleet.Workload {
-	return fleet.Filter(s.Of(l.kind), l.filter)
+	return l.filter.Workloads(s.Of(l.kind))
 }
 
 func (l listing) table(rows []*fleet.Workload, heading bool) {
-	table(l.stdout, page.WorkloadColumns(l.kind, func() bool { return l.checksOff }, l.last), rows, heading && len(rows) > 0)
+	columns := page.WorkloadColumns(l.kind, func() bool { return l.checksOff }, l.last)
+	if l.wide {
+		columns = page.Wide(columns)
+	}
+	table(l.stdout, columns, rows, heading && len(rows) > 0)
 }
 
 func (l listing) print(s *fleet.Snapshot) error {
@@ -207,8 +229,8 @@ func (l listing) print(s *fleet.Snapshot) error {
 	return l.encode(rows)
 }
 
-func (e *env) printQuarantines(s *fleet.Snapshot, filter string) error {
-	all := fleet.FilterQuarantines(s.Quarantines(), filter)
+func (e *env) printQuarantines(s *fleet.Snapshot, filter *fleet.Filter) error {
+	all := filter.Quarantines(s.Quarantines())
 	if len(all) == 0 && len(s.Faults) > 0 {
 		return errors.New("cannot tell what is quarantined: " + s.Trouble())
 	} else if len(all) == 0 {
@@ -220,4 +242,22 @@ func (e *env) printQuarantines(s *fleet.Snapshot, filter string) error {
 		rows[i] = quarantineRow{key.Namespace, key.Name, key.Kind, q.Network.State, q.Network.StillAllowed(), r.Enforcement(), r.By, r.At, r.Reason, q.Workload == nil}
 	}
 	return e.print(rows, func() { table(e.stdout, page.QuarantineColumns, all, len(all) > 0) })
+}
+
+func (e *env) printSkills(s *fleet.Snapshot, filter *fleet.Filter) error {
+	type skillRow struct {
+		fleet.Skill
+		Namespace string     `json:"namespace"`
+		Agent     string     `json:"agent"`
+		Signature card.State `json:"signature"`
+	}
+	all, checksOff := filter.Abilities(fleet.Abilities(s.Workloads)), s.ChecksOff()
+	if len(all) == 0 {
+		e.note("No skill is listed in " + fleet.Where(s.Namespaces) + ".")
+	}
+	rows := make([]skillRow, len(all))
+	for i, a := range all {
+		rows[i] = skillRow{a.Skill, a.Agent.Namespace, a.Agent.Name, a.Agent.Signature.State}
+	}
+	return e.print(rows, func() { table(e.stdout, page.SkillColumns(func() bool { return checksOff }), all, len(all) > 0) })
 }

@@ -42,7 +42,7 @@ func (e *env) inspect() *cobra.Command {
 func (e *env) openOn(ctx context.Context, arg string, subject *views.Subject, options views.Options) error {
 	limited, cancel := context.WithTimeout(ctx, time.Minute)
 	defer cancel()
-	e.login = false // there a login has a screen of its own
+	e.forConsole(&options)
 	s, err := e.find(limited, arg, "", fleet.Scope{})
 	if err != nil {
 		return err
@@ -59,5 +59,5 @@ func (e *env) openOn(ctx context.Context, arg string, subject *views.Subject, op
 			return err
 		}
 	}
-	return e.openConsole(ctx, s.keys.Cluster, options)
+	return e.openConsole(ctx, options)
 }

@@ -172,10 +172,7 @@ func (e *env) workloads(ctx context.Context) (fleet.Cluster, *fleet.Snapshot, er
 	if err != nil {
 		return cluster, nil, err
 	}
-	snapshot, err := cluster.Read(ctx, fleet.Scope{Namespaces: cluster.Namespaces, NoReports: true, NoPolicies: true})
-	if err == nil && len(snapshot.Faults) > 0 {
-		e.note("The list of workloads is incomplete: " + snapshot.Trouble() + ".")
-	}
+	snapshot, err := e.read(ctx, cluster, fleet.Scope{Namespaces: cluster.Namespaces, NoReports: true, NoPolicies: true})
 	return cluster, snapshot, err
 }
 

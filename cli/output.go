@@ -11,8 +11,8 @@ import (
 	"text/tabwriter"
 
 	"github.com/charmbracelet/colorprofile"
+	"github.com/charmbracelet/x/term"
 	"github.com/go-json-experiment/json"
-	"golang.org/x/term"
 
 	"github.com/kelpie-tui/kelpie/internal/jsondoc"
 	"github.com/kelpie-tui/kelpie/internal/safetext"
@@ -94,7 +94,6 @@ func (e *env) note(text string) {
 	fmt.Fprintln(e.stderr, safetext.Text(text))
 }
 
-// write is say for a piece of a line.
 // progress returns functions that write over one line of stderr, and erase it, if that is a terminal.
 func (e *env) progress() (show func(string), erase func()) {
 	_, watched := terminalWidth(e.stderr)
@@ -106,6 +105,7 @@ func (e *env) progress() (show func(string), erase func()) {
 	return show, func() { show("") }
 }
 
+// write is say for a piece of a line.
 func (e *env) write(text string) {
 	e.midLine.Store(!strings.HasSuffix(text, "\n"))
 	_ = e.put(safetext.Text(text)) // it sets unread
@@ -129,10 +129,10 @@ func sameFile(a, b io.Writer) bool {
 
 func terminalWidth(stream any) (width int, ok bool) {
 	file, ok := stream.(*os.File)
-	if !ok || !term.IsTerminal(int(file.Fd())) {
+	if !ok || !term.IsTerminal(file.Fd()) {
 		return 0, false
 	}
-	width, _, _ = term.GetSize(int(file.Fd())) // 0 if the terminal does not say
+	width, _, _ = term.GetSize(file.Fd()) // 0 if the terminal does not say
 	return width, true
 }
 
@@ -144,7 +144,7 @@ func show(w io.Writer, doc ui.Doc) {
 		return
 	}
 	var out strings.Builder
-	theme := themes.Terminal(nil, true)
+	theme := themes.Palette{}.Theme(nil, true)
 	for _, row := range doc.Rows(min(width, 120)) {
 		out.WriteString(row.Render(theme) + "\n")
 	}

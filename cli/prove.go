@@ -25,11 +25,10 @@ func (e *env) prove() *cobra.Command {
 	probeImageFlag(cmd, &image)
 	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "do not ask for confirmation")
 	return waits(cmd, 5*time.Minute, func(ctx context.Context, args []string) error {
+		cluster, w, err := e.workload(ctx, args[0], "", fleet.Scope{NoReports: true, NoPolicies: true})
 		if e.kube.ReadOnly {
 			return kube.ErrReadOnly
-		}
-		cluster, w, err := e.workload(ctx, args[0], "", fleet.Scope{NoReports: true, NoPolicies: true})
-		if err == nil && !yes {
+		} else if err == nil && !yes {
 			err = e.confirm(ctx, fmt.Sprintf("Start two scratch pods beside %s in context %s?", w.Key, cluster.Context))
 		}
 		if err != nil {

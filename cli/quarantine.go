@@ -51,11 +51,10 @@ func parseNames(args []string) ([]fleet.Name, error) {
 
 // execute runs the change. prepare returns a nil batch when there is nothing to do.
 func (c *change) execute(ctx context.Context, prepare func(context.Context, fleet.Cluster) (quarantine.Batch, error)) error {
+	cluster, err := c.cluster()
 	if c.kube.ReadOnly && !c.dryRun {
 		return kube.ErrReadOnly
-	}
-	cluster, err := c.cluster()
-	if err != nil {
+	} else if err != nil {
 		return err
 	}
 	planning, cancel := within(ctx, c.timeout)

@@ -128,7 +128,8 @@ Exit codes: 0 yes; 1 no (not verified, task failed, tool error, quarantine leaks
 
 	root.AddCommand(e.get(), e.card(), e.verify(), e.resync(), e.inspect(), e.send(), e.task(), e.history(), e.run(), e.mcp(),
 		e.logIn(), e.logOut(), e.token(), e.check(), e.proxy(), e.bench(), e.stats(), credentialsTopic(),
-		e.network(), e.quarantine(), e.release(), e.prove(), e.evidence(), e.version())
+		e.network(), e.quarantine(), e.release(), e.prove(), e.evidence(),
+		e.graph(), e.logs(), e.traffic(), e.why(), e.restart(), e.scale(), e.doctor(), e.version())
 	return root
 }
 
@@ -155,6 +156,14 @@ func waits(cmd *cobra.Command, limit time.Duration, run func(ctx context.Context
 		return run(ctx, args)
 	}
 	return cmd
+}
+
+// endless returns the context for what goes on until it is interrupted, unless --timeout was given.
+func endless(ctx context.Context, cmd *cobra.Command) context.Context {
+	if cmd.Flags().Changed("timeout") {
+		return ctx
+	}
+	return cmd.Context()
 }
 
 func within(ctx context.Context, limit time.Duration) (context.Context, context.CancelFunc) {

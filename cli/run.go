@@ -107,10 +107,11 @@ func (r *replay) load(paths, only []string) (requests []*saved.Request, err erro
 		if request.Target = cmp.Or(r.target, request.Target); request.Target == "" {
 			return nil, fmt.Errorf("request %q has no target; give it one, or use --target", request.Name)
 		}
-		if request.Target, err = r.named(request.Target); err != nil {
+		address, err := r.named(request.Target)
+		if err != nil {
 			return nil, err
 		}
-		targets[request.Target] = true
+		targets[address] = true
 	}
 	if len(r.headers)+len(r.repeated) > 0 && len(targets) > 1 {
 		return nil, fmt.Errorf("-H or a flag for credentials would go to %s; put a header in the requests that need it, as ${VARIABLE}, or use the config file", words.Some(slices.Sorted(maps.Keys(targets)), 3))
@@ -142,7 +143,12 @@ func (r *replay) send(ctx context.Context, request *saved.Request, out *replayOu
 		return reply, err
 	}
 	kind, use := request.Use()
-	t, err := r.reach(limited, prepared.Target, map[bool]fleet.Type{true: fleet.Agent, false: fleet.Tool}[use == nil])
+	r.Named = nil // each request has its own
+	address, err := r.named(prepared.Target)
+	if err != nil {
+		return reply, err
+	}
+	t, err := r.reach(limited, address, map[bool]fleet.Type{true: fleet.Agent, false: fleet.Tool}[use == nil])
 	if err != nil {
 		return reply, err
 	}

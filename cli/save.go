@@ -45,7 +45,7 @@ func (e *env) saveRequest(f *saveFlags, t *target.Target, conversation func() []
 	if f.saveAs == "" {
 		return nil
 	}
-	said, err := saved.Add(f.saveTo, f.saveAs, t.Name, conversation())
+	said, err := saved.Add(f.saveTo, f.saveAs, append(e.Named, t.Name)[0], conversation())
 	if err != nil {
 		return e.late(err)
 	}

@@ -47,8 +47,25 @@ func (e *env) cluster() (fleet.Cluster, error) {
 	if err != nil {
 		return fleet.Cluster{}, err
 	}
+	if e.stderr != nil { // else the console has the screen
+		if err := client.SignIn(e.stderr); err != nil {
+			return fleet.Cluster{}, err
+		}
+	}
 	source, err := e.trustIn(client)
+	if err == nil && e.file.Contexts[client.Context].ReadOnly {
+		e.kube.ReadOnly, client.Options.ReadOnly = true, true
+	}
 	return fleet.Cluster{Client: client, Trust: source}, err
+}
+
+// read is Cluster.Read, and says what is missing.
+func (e *env) read(ctx context.Context, cluster fleet.Cluster, scope fleet.Scope) (*fleet.Snapshot, error) {
+	snapshot, err := cluster.Read(ctx, scope)
+	if err == nil && len(snapshot.Faults) > 0 {
+		e.note("The list is incomplete: " + snapshot.Trouble() + ".")
+	}
+	return snapshot, err
 }
 
 // workload reads the workload that an argument names. want is "" for either type.

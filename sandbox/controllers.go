@@ -175,7 +175,7 @@ func (c *controller) remove(ctx context.Context, pods []corev1.Pod) error {
 
 func hashOf(template corev1.PodTemplateSpec) string {
 	hash := fnv.New32a()
-	fmt.Fprint(hash, labels.Set(template.Labels).String(), template.Spec.Containers[0].Image)
+	fmt.Fprint(hash, labels.Set(template.Labels).String(), template.Annotations["kubectl.kubernetes.io/restartedAt"], template.Spec.Containers[0].Image)
 	return rand.SafeEncodeString(strconv.Itoa(int(hash.Sum32())))
 }
 
@@ -278,9 +278,20 @@ func (c *controller) start(ctx context.Context, w *managed, pod *corev1.Pod) (bo
 	if container.State.Running = new(corev1.ContainerStateRunning); !runs {
 		ready, container.RestartCount = corev1.ConditionFalse, 6
 		container.State = corev1.ContainerState{Waiting: &corev1.ContainerStateWaiting{Reason: "CrashLoopBackOff", Message: "back-off 5m0s restarting failed container"}}
+		container.LastTerminationState.Terminated = &corev1.ContainerStateTerminated{Reason: "Error", ExitCode: 1}
+		err := c.Create(ctx, &corev1.Event{
+			ObjectMeta: metav1.ObjectMeta{Namespace: pod.Namespace, Name: pod.Name}, InvolvedObject: corev1.ObjectReference{Kind: "Pod", Namespace: pod.Namespace, Name: pod.Name},
+			Type: corev1.EventTypeWarning, Reason: "BackOff", Message: "Back-off restarting failed container " + container.Name, Count: 6,
+		})
+		if client.IgnoreAlreadyExists(err) != nil {
+			return false, err
+		}
 	}
 	pod.Status = corev1.PodStatus{
 		Phase: corev1.PodRunning, Conditions: []corev1.PodCondition{{Type: corev1.PodReady, Status: ready}}, ContainerStatuses: []corev1.ContainerStatus{container},
+	}
+	for _, sidecar := range pod.Spec.Containers[1:] {
+		pod.Status.ContainerStatuses = append(pod.Status.ContainerStatuses, corev1.ContainerStatus{Name: sidecar.Name, Ready: true, State: corev1.ContainerState{Running: new(corev1.ContainerStateRunning)}})
 	}
 	return runs, c.Status().Update(ctx, pod)
 }

@@ -43,9 +43,10 @@ func (c *Cluster) InstallDemo(ctx context.Context) error {
 	if err := c.InstallOperator(ctx); err != nil {
 		return err
 	}
-	sidecar := new(peers.Sidecar)
+	sidecar, news, orders, stock := new(peers.Sidecar), new(peers.Journal), new(peers.Journal), new(peers.Journal)
+	const hosted = `{name: LLM_API_BASE, value: "https://llm.example.com/v1"}, {name: LLM_MODEL, value: large-3}`
 	err := c.Add(ctx,
-		Workload{Namespace: "team1", Name: "weather", Replicas: 2, Agent: peers.Weather(), Uses: []string{"forecast"}},
+		Workload{Namespace: "team1", Name: "weather", Replicas: 2, Agent: peers.Weather(), Uses: []string{"forecast"}, Env: hosted},
 		Workload{Namespace: "team1", Name: "trip-planner", Agent: peers.TripPlanner(), Uses: []string{"forecast", "maps"}},
 		Workload{Namespace: "team1", Name: "translator", Agent: peers.Translator(), Seal: OperatorSig},
 		Workload{Namespace: "team1", Name: "research", Kind: "StatefulSet", Agent: peers.Research(), Seal: Expired, Uses: []string{"documents"}},
@@ -53,7 +54,10 @@ func (c *Cluster) InstallDemo(ctx context.Context) error {
 		Workload{Namespace: "team1", Name: "scheduler", Agent: peers.Clerk("Scheduler", "Finds a time that suits everyone.", "meetings"), Crash: "ERROR CALENDAR_URL is not set"},
 		Workload{Namespace: "team1", Name: "nightly-report", Kind: "Job", Agent: peers.Clerk("Nightly Report", "Sums up the day's tasks.", "reports")},
 		Workload{Namespace: "team1", Name: "tide-watch", Agent: peers.TideWatch()},
-		Workload{Namespace: "team2", Name: "expenses", Agent: peers.Expenses()},
+		Workload{Namespace: "team1", Name: "news", Agent: peers.News(news), Journal: news,
+			Env: `{name: LLM_API_BASE, value: "http://ollama:11434/v1"}, {name: LLM_MODEL, value: small-2}, {name: MCP_URL, value: "http://mcp-gateway-istio.gateway-system.svc:8080/mcp"}`},
+		Workload{Namespace: "team2", Name: "orders", Agent: peers.Orders(orders, stock), Journal: orders, Env: hosted, Container: `envFrom: [{configMapRef: {name: orders}}]`},
+		Workload{Namespace: "team2", Name: "expenses", Agent: peers.Expenses(), Env: `{name: MCP_URL, valueFrom: {secretKeyRef: {name: expenses, key: tools}}}`},
 		Workload{Namespace: "team2", Name: "credit-check", Agent: peers.CreditCheck()},
 		Workload{Namespace: "team2", Name: "risk-score", Agent: peers.RiskScore(), Wrap: peers.BehindKovrex(peers.DemoSecret)},
 		Workload{Namespace: "team2", Name: "payments", Agent: peers.Payments(sidecar), Sidecar: sidecar, Uses: []string{"vault"}},
@@ -69,6 +73,7 @@ func (c *Cluster) InstallDemo(ctx context.Context) error {
 		Workload{Namespace: "team1", Name: "documents", Kind: "StatefulSet", Tool: peers.Documents(), Description: "Searches the document store."},
 		Workload{Namespace: "team2", Name: "ledger", Tool: peers.Ledger(), Registered: true, Description: "Reads and posts ledger entries."},
 		Workload{Namespace: "team2", Name: "crm", Tool: peers.Search("customers", false), Description: "Looks up customers."},
+		Workload{Namespace: "team2", Name: "stock", Tool: peers.Stock(stock), Journal: stock, Description: "Counts what is in the warehouse."},
 		Workload{Namespace: "team2", Name: "vault", Tool: peers.Search("accounts", false), Sidecar: &peers.Sidecar{ExchangeOnly: true}, Description: "Looks up bank accounts."},
 		Workload{Namespace: "legacy", Name: "wiki", Spelling: "kagenti", Tool: peers.Search("pages", true), SSE: true, Description: "Searches the staff wiki."},
 	)
@@ -78,8 +83,13 @@ func (c *Cluster) InstallDemo(ctx context.Context) error {
 	if err := c.InstallGateway(ctx, registrations.APIVersion(), "mcp.127-0-0-1.sslip.io"); err != nil {
 		return err
 	}
-	// A policy that no quarantine can get round without stopping the pods.
+	if err := Apply(ctx, c, "team1", `{apiVersion: v1, kind: Service, metadata: {name: ollama}, spec: {selector: {app: ollama}, ports: [{port: 11434}]}}`); err != nil {
+		return err
+	}
 	return Apply(ctx, c, "team2", `
+{apiVersion: v1, kind: ConfigMap, metadata: {name: orders}, data: {MCP_URL: "http://stock-mcp:8000/mcp"}}
+---
+# No quarantine can get round this without stopping the pods.
 apiVersion: networking.k8s.io/v1
 kind: NetworkPolicy
 metadata: {name: allow-gateway}

@@ -1,6 +1,7 @@
 package sandbox
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -10,6 +11,7 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"time"
@@ -24,6 +26,8 @@ const (
 	appPort   = 8000
 	movedPort = 8001 // the app's, behind a sidecar
 	grpcPort  = 50051
+
+	statsPort, sessionPort = 9093, 9094
 )
 
 // kubelet answers the API server's port-forward and log requests as a node's kubelet would.
@@ -43,13 +47,7 @@ type pod struct {
 // app is what the pods of one workload run: a server on loopback, and its log.
 type app struct {
 	ports           map[int32]*httptest.Server // none when it crashes on start
-	log, sidecarLog logFile
-}
-
-type logFile struct {
-	mu      sync.Mutex
-	lines   []string
-	changed chan struct{}
+	log, sidecarLog *peers.Journal
 }
 
 func startKubelet(ctx context.Context, c *Cluster) (*kubelet, error) {
@@ -86,44 +84,25 @@ func (k *kubelet) close() {
 
 // run starts a workload's app. With no handler it has only a log.
 func (k *kubelet) run(w Workload, handler http.Handler, firstLines ...string) {
-	a := new(app)
-	say := func(line string) { a.log.add(time.Now().UTC().Format(time.RFC3339) + " " + line) }
-	for _, line := range firstLines {
-		say(line)
-	}
-	if handler != nil {
-		say(fmt.Sprintf("INFO  listening on 0.0.0.0:%d", appPort))
+	a := &app{log: cmp.Or(w.Journal, new(peers.Journal)), sidecarLog: &cmp.Or(w.Sidecar, new(peers.Sidecar)).Log}
+	if a.log.Add(firstLines...); handler != nil {
+		a.log.Add(fmt.Sprintf("INFO  listening on 0.0.0.0:%d", appPort))
 		var front http.Handler = http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			say(fmt.Sprintf("INFO  %s %s", r.Method, r.URL.Path))
+			a.log.Add(fmt.Sprintf("INFO  %s %s", r.Method, r.URL.Path))
 			handler.ServeHTTP(w, r)
 		})
 		if a.ports = map[int32]*httptest.Server{}; w.Sidecar != nil && w.Sidecar.Mode != peers.Redirect {
-			w.Sidecar.Log, a.ports[movedPort], front = a.sidecarLog.add, httptest.NewServer(front), w.Sidecar.Guard(front)
+			a.ports[movedPort], front = httptest.NewServer(front), w.Sidecar.Guard(front)
+		}
+		if w.Sidecar != nil {
+			sessions := cmp.Or(w.Sessions, w.Sidecar.Sessions())
+			a.ports[statsPort], a.ports[sessionPort] = httptest.NewServer(sessions), httptest.NewServer(sessions)
 		}
 		if a.ports[appPort] = httptest.NewServer(front); w.GRPC() {
 			a.ports[grpcPort] = peers.Listen(front)
 		}
 	}
 	k.apps.Store(w.Namespace+"/"+w.Name, a)
-}
-
-func (f *logFile) add(line string) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if f.lines = append(f.lines, line+"\n"); f.changed != nil {
-		close(f.changed)
-		f.changed = nil
-	}
-}
-
-// read returns the lines, and a channel that is closed when there are more.
-func (f *logFile) read() ([]string, <-chan struct{}) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	if f.changed == nil {
-		f.changed = make(chan struct{})
-	}
-	return f.lines, f.changed
 }
 
 func (k *kubelet) startPod(name, workload string) {
@@ -178,24 +157,25 @@ func (k *kubelet) serveLogs(w http.ResponseWriter, r *http.Request) {
 		http.Error(w, fmt.Sprintf("previous terminated container %q in pod %q not found", r.PathValue("container"), r.PathValue("pod")), http.StatusBadRequest)
 		return
 	}
-	file := &a.log
+	file := a.log
 	if strings.HasSuffix(r.PathValue("container"), "-proxy") {
-		file = &a.sidecarLog
+		file = a.sidecarLog
 	}
-	for sent := 0; ; {
-		lines, changed := file.read()
-		for ; sent < len(lines); sent++ {
-			fmt.Fprint(w, lines[sent])
-		}
-		if query.Get("follow") != "true" || http.NewResponseController(w).Flush() != nil {
-			return
-		}
-		select {
-		case <-changed:
-		case <-alive.Done():
-			return
-		case <-r.Context().Done():
-			return
-		}
+	ctx, stop := context.WithCancel(r.Context())
+	defer stop()
+	defer context.AfterFunc(alive, stop)()
+	if query.Get("follow") != "true" {
+		stop()
 	}
+	lines, _ := file.Read()
+	tail, _ := strconv.Atoi(cmp.Or(query.Get("tailLines"), strconv.Itoa(len(lines)))) // the API server has checked both
+	within, _ := time.ParseDuration(cmp.Or(query.Get("sinceSeconds"), "1000000") + "s")
+	file.Follow(ctx, w, max(len(lines)-tail, 0), func(line peers.Stamped) string {
+		if time.Since(line.At) > within {
+			return ""
+		} else if query.Get("timestamps") == "true" {
+			return line.At.UTC().Format(time.RFC3339Nano) + " " + line.Text + "\n"
+		}
+		return line.Text + "\n"
+	})
 }

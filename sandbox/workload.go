@@ -42,15 +42,18 @@ type Workload struct {
 	Replicas        int // 1 by default
 	Description     string
 	Uses            []string // the tools in its MCP_URLS, by name
+	Env             string   // more of an agent's, as YAML mappings with commas between
 	Container       string   // more of its container, as YAML on one line
 
-	Agent   *peers.Agent
-	Seal    Seal
-	Tool    http.Handler
-	SSE     bool
-	Sidecar *peers.Sidecar
-	Wrap    func(http.Handler) http.Handler // changes how it answers
-	Log     []string                        // the first lines of its log
+	Agent    *peers.Agent
+	Seal     Seal
+	Tool     http.Handler
+	SSE      bool
+	Sidecar  *peers.Sidecar
+	Sessions http.Handler                    // in place of the sidecar's own record of its calls
+	Journal  *peers.Journal                  // its log, for a server that writes to it
+	Wrap     func(http.Handler) http.Handler // changes how it answers
+	Log      []string                        // the first lines of its log
 
 	Crash      string // the last line of its log, if it does not start
 	Policy     bool   // the operator keeps a network policy for it

@@ -4,6 +4,7 @@ package ui
 import (
 	"context"
 	"image/color"
+	"os"
 	"slices"
 	"strings"
 	"time"
@@ -11,6 +12,7 @@ import (
 	tea "charm.land/bubbletea/v2"
 	"github.com/charmbracelet/colorprofile"
 	"github.com/charmbracelet/x/ansi"
+	"github.com/charmbracelet/x/term"
 
 	"github.com/kelpie-tui/kelpie/themes"
 )
@@ -20,6 +22,7 @@ const (
 	maxCopied           = 1 << 20
 	// Ages are shown in minutes at best, unless a screen asks for more.
 	idleRedraw = 30 * time.Second
+	alertTime  = 15 * time.Second
 )
 
 // Frame is the gap between redraws that a reader takes for none.
@@ -44,7 +47,13 @@ type (
 // App is the one Bubble Tea model. Its methods may be called only from bindings, views and the done functions of Go and Each.
 type App struct {
 	Header func(width int) Line
-	Global func() []Binding // keys that work on every screen
+	Global func() []Binding  // keys that work on every screen
+	Moved  map[string]string // the user's own key for each of the usual ones
+	Mouse  bool
+	// Spill saves text that the clipboard cannot take, and says so.
+	Spill       func(text string)
+	NoClipboard bool
+	Copied      string // the last
 
 	stack         []Screen
 	prompt        *openPrompt
@@ -52,7 +61,13 @@ type App struct {
 	width, height int
 	background    color.Color
 	shades        bool
+	palette       themes.Palette
 	theme         *themes.Theme
+	alert         Line
+	alertEnds     time.Time
+	titles        map[Screen]string // as each was last drawn
+	drawn         []Line
+	modes         *term.State // of the terminal, as the console keeps it
 
 	commands []tea.Cmd
 	view     tea.View
@@ -61,7 +76,12 @@ type App struct {
 }
 
 // NewApp returns an App with no screen yet.
-func NewApp() *App { return &App{shades: true, theme: themes.Terminal(nil, true)} }
+func NewApp() *App {
+	return &App{shades: true, theme: themes.Palette{}.Theme(nil, true), titles: map[Screen]string{}}
+}
+
+// SetPalette changes the colours.
+func (a *App) SetPalette(p themes.Palette) { a.palette, a.theme = p, p.Theme(a.background, a.shades) }
 
 // Push opens a screen over the current one.
 func (a *App) Push(s Screen) { a.stack = append(a.stack, s) }
@@ -72,6 +92,7 @@ func (a *App) Remove(s Screen) {
 		return
 	}
 	a.stack = slices.DeleteFunc(a.stack, func(other Screen) bool { return other == s })
+	delete(a.titles, s)
 	if closer, ok := s.(Closer); ok {
 		closer.Close()
 	}
@@ -91,23 +112,44 @@ func (a *App) Reset(s Screen) {
 // Top returns the current screen.
 func (a *App) Top() Screen { return a.stack[len(a.stack)-1] }
 
+// Find returns the topmost screen that is a T.
+func Find[T any](a *App) (found T, ok bool) {
+	for i := len(a.stack) - 1; i >= 0 && !ok; i-- {
+		found, ok = a.stack[i].(T)
+	}
+	return found, ok
+}
+
 // Depth returns the number of screens in the stack.
 func (a *App) Depth() int { return len(a.stack) }
 
 // Flash shows a message in the hint line until the next key.
 func (a *App) Flash(message ...Line) { a.flash = Join(message...) }
 
+// Alert shows a line under the header for a while, whatever is pressed. nil takes it away.
+func (a *App) Alert(message Line) { a.alert, a.alertEnds = message, time.Now().Add(alertTime) }
+
+// Trail returns the titles of the screens in the stack.
+func (a *App) Trail() (titles []string) {
+	for _, s := range a.stack {
+		if title := a.titles[s]; title != "" {
+			titles = append(titles, strings.ToLower(title))
+		}
+	}
+	return titles
+}
+
 // Quit ends the program.
 func (a *App) Quit() { a.commands = append(a.commands, tea.Quit) }
 
 // Copy offers text to the terminal's clipboard, which gives no receipt.
 func (a *App) Copy(what, text string) {
-	if len(text) > maxCopied {
-		a.Flash(Warn("That is more than the 1 MiB that a terminal's clipboard takes, so nothing was copied."))
+	if a.Copied = text; len(text) > maxCopied || a.NoClipboard {
+		a.Spill(text)
 		return
 	}
 	a.commands = append(a.commands, tea.SetClipboard(text))
-	a.Flash(Plain("Sent " + what + " to the terminal's clipboard."))
+	a.Flash(Plain("Sent "+what+" to the terminal's clipboard. "), Hint(":save", "writes it to a file."))
 }
 
 // RedrawIn asks, from a View, for another one after at most d.
@@ -152,7 +194,10 @@ func Each[T any](ctx context.Context, a *App, changed <-chan struct{}, gap time.
 }
 
 // Init implements tea.Model.
-func (a *App) Init() tea.Cmd { return a.flush(tea.RequestBackgroundColor) }
+func (a *App) Init() tea.Cmd {
+	a.modes, _ = term.GetState(os.Stdin.Fd()) // without a terminal there is none to lend
+	return a.flush(tea.RequestBackgroundColor)
+}
 
 func (a *App) flush(more ...tea.Cmd) tea.Cmd {
 	commands := append(a.commands, more...) //nolint:gocritic // a.commands is dropped
@@ -167,16 +212,20 @@ func (a *App) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 		msg()
 	case tea.KeyPressMsg:
 		a.press(msg)
+	case tea.MouseWheelMsg:
+		a.wheel(msg.Button)
+	case tea.MouseClickMsg:
+		a.click(msg.X, msg.Y)
 	case tea.PasteMsg:
 		a.typeText(msg)
 	case tea.WindowSizeMsg:
 		a.width, a.height = msg.Width, msg.Height
 	case tea.BackgroundColorMsg:
 		a.background = msg.Color
-		a.theme = themes.Terminal(a.background, a.shades)
+		a.SetPalette(a.palette)
 	case tea.ColorProfileMsg:
 		a.shades = msg.Profile >= colorprofile.ANSI256
-		a.theme = themes.Terminal(a.background, a.shades)
+		a.SetPalette(a.palette)
 	case tea.ModeReportMsg:
 		if msg.Mode == ansi.ModeUnicodeCore && !msg.Value.IsNotRecognized() && !msg.Value.IsPermanentlyReset() {
 			widthMethod = ansi.GraphemeWidth
@@ -228,7 +277,7 @@ func (a *App) press(msg tea.KeyPressMsg) {
 		return
 	}
 	if a.prompt == nil {
-		for _, b := range append(a.Top().Keys(), a.global()...) {
+		for _, b := range a.Remap(append(a.Top().Keys(), a.global()...)) {
 			if !b.has(key) {
 				continue
 			}
@@ -256,71 +305,4 @@ func (a *App) typeText(msg tea.Msg) {
 	} else if input := a.focused(); input != nil {
 		input.update(msg)
 	}
-}
-
-// View implements tea.Model.
-func (a *App) View() tea.View {
-	a.view.AltScreen = true
-	return a.view
-}
-
-// draw is part of Update, as drawing is how a screen says when it will be out of date.
-func (a *App) draw() {
-	a.redrawIn = idleRedraw
-	a.view.Cursor = nil
-	var out strings.Builder
-	out.Grow(len(a.view.Content) + 256)
-	for y, line := range a.lines() {
-		if line = line.Clip(a.width); y > 0 {
-			out.WriteByte('\n')
-		}
-		if i := line.cursorAt(); i >= 0 && a.view.Cursor == nil {
-			a.view.Cursor = tea.NewCursor(line[:i].Width(), y)
-		}
-		line.render(&out, a.theme)
-	}
-	a.view.Content = out.String()
-
-	if now := time.Now(); !a.redrawAt.After(now) || now.Add(a.redrawIn).Before(a.redrawAt) {
-		a.redrawAt = now.Add(a.redrawIn)
-		a.commands = append(a.commands, tea.Tick(a.redrawIn, func(time.Time) tea.Msg { return apply(func() {}) }))
-	}
-}
-
-func (a *App) lines() []Line {
-	if a.width == 0 {
-		return nil // the size comes first, but as a message
-	}
-	if a.width < minWidth || a.height < minHeight {
-		rows := Plain("The window is too small: kelpie needs 40 by 12. ctrl-c quits.").Wrap(a.width)
-		return rows[:min(len(rows), a.height)]
-	}
-	status := a.message()
-	height := a.height - 1 - max(len(status), 1)
-	base := len(a.stack) - 1
-	for _, floats := a.stack[base].(Floating); floats && base > 0; _, floats = a.stack[base].(Floating) {
-		base--
-	}
-	body := a.stack[base].View(a.width, height)
-	for _, floating := range a.stack[base+1:] {
-		body = overlay(body, floating.View(a.width, height), a.width)
-	}
-	// After the body, as drawing is what brings a screen's rows, and so its keys, up to date.
-	width := a.width - 2
-	if status == nil {
-		right := hints(a.global(), width/2)
-		status = []Line{Join(Spaces(1), Ends(width, hints(a.Top().Keys(), width-right.Width()-3), right))}
-	}
-	return slices.Concat([]Line{Join(Spaces(1), a.Header(width))}, status, body[:min(len(body), height)])
-}
-
-// message returns the prompt or the flash that takes the place of the hints, if there is one.
-func (a *App) message() []Line {
-	switch {
-	case a.prompt != nil:
-		return []Line{Join(Spaces(1), a.prompt.view(a.width-2))}
-	case a.flash != nil:
-		return Doc{{Label: Spaces(1), Text: a.flash}}.Brief(a.width-1, min(3, a.height-minHeight+1))
-	}
-	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+	"unicode/utf8"
 )
 
 // Binding is one row of a key table. The same rows feed dispatch, the hint line, the help and the key reference.
@@ -29,6 +30,35 @@ var keyNames = map[string]string{"up": "↑", "down": "↓", "left": "←", "rig
 
 func (b Binding) has(key string) bool {
 	return !b.Inactive && slices.Contains(strings.Fields(b.Keys), key)
+}
+
+// Remap returns bindings with the user's own keys, each of which stops doing what it did. A letter stays text in a text field.
+func (a *App) Remap(bindings []Binding) []Binding {
+	if len(a.Moved) == 0 {
+		return bindings
+	}
+	typing, taken := a.focused() != nil, map[string]bool{}
+	moved := func(key string) string {
+		if to := a.Moved[key]; to != "" && (!typing || utf8.RuneCountInString(to) > 1) {
+			return to
+		}
+		return ""
+	}
+	for _, b := range bindings {
+		for key := range strings.FieldsSeq(b.Keys) {
+			taken[moved(key)] = taken[moved(key)] || !b.Inactive
+		}
+	}
+	for i, b := range bindings {
+		var keys []string
+		for key := range strings.FieldsSeq(b.Keys) {
+			if moved(key) != "" || !taken[key] {
+				keys = append(keys, cmp.Or(moved(key), key))
+			}
+		}
+		bindings[i].Keys, bindings[i].Inactive = strings.Join(keys, " "), b.Inactive || keys == nil
+	}
+	return bindings
 }
 
 // Takes reports whether one of the bindings acts on a key.

@@ -20,7 +20,8 @@ type span struct {
 	text     string
 	tone     themes.Tone
 	selected bool
-	cursor   bool // the text cursor stands before it
+	cursor   bool   // the text cursor stands before it
+	click    func() // for a click on it, or on what follows it
 }
 
 // Toned returns text as a Line, with its control and invisible characters made visible.

@@ -12,6 +12,7 @@ import (
 // Pager scrolls a Doc. It wraps only the paragraphs on screen, so a document's size does not slow it.
 type Pager struct {
 	Follow bool // stay at the end as the document grows
+	NoWrap bool // cut each paragraph to one row; it takes effect with the next Set
 
 	doc           Doc
 	top           position
@@ -41,7 +42,11 @@ func (p *Pager) rows(i int) []Line {
 		if p.wrapped == nil || len(p.wrapped) > 200 {
 			p.wrapped = map[int][]Line{}
 		}
-		rows = p.doc[i].rows(p.width, p.search)
+		if paragraph := p.doc[i]; p.NoWrap {
+			rows = []Line{Join(paragraph.Label, paragraph.Text.highlight(p.search)).Clip(p.width)}
+		} else {
+			rows = paragraph.rows(p.width, p.search)
+		}
 		p.wrapped[i] = rows
 	}
 	return rows

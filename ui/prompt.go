@@ -1,12 +1,17 @@
 package ui
 
-import tea "charm.land/bubbletea/v2"
+import (
+	"slices"
+
+	tea "charm.land/bubbletea/v2"
+)
 
 // Prompt is a question in the hint line.
 type Prompt struct {
 	Label, Text, Placeholder string
 	Suggest                  func(typed string) string // the rest of a likely answer, which tab takes
 	Secret                   func(text string) int     // as in Input
+	History                  []string                  // earlier answers, the latest last, which up recalls
 	Change                   func(text string)
 	Accept                   func(text string)
 	Cancel                   func()
@@ -14,12 +19,13 @@ type Prompt struct {
 
 type openPrompt struct {
 	Prompt
-	input *Input
+	input    *Input
+	recalled int
 }
 
 // Ask opens a prompt.
 func (a *App) Ask(p Prompt) {
-	a.prompt = &openPrompt{p, NewInput(p.Placeholder)}
+	a.prompt = &openPrompt{Prompt: p, input: NewInput(p.Placeholder)}
 	a.prompt.input.Secret = p.Secret
 	a.prompt.input.Set(p.Text)
 }
@@ -46,6 +52,9 @@ func (a *App) answer(msg tea.Msg) {
 		}
 	case name == "tab":
 		p.input.Set(before + p.suggestion())
+	case (name == "up" || name == "down") && len(p.History) > 0:
+		p.recalled = max(min(p.recalled+map[string]int{"up": 1, "down": -1}[name], len(p.History)), 0)
+		p.input.Set(append(slices.Clip(p.History), "")[len(p.History)-p.recalled])
 	default:
 		p.input.update(msg)
 	}

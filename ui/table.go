@@ -14,6 +14,8 @@ type Column[T any] struct {
 	Min   int  // it may be cut down to this many cells; 0 means it is never cut
 	Spare int  // on a narrow screen the columns with the highest value go first; 0 means it stays
 	Right bool // aligned to the right
+	// Compare orders rows by it, where the text of its cells would not do.
+	Compare func(a, b T) int
 }
 
 // Table is a list with a cursor that follows its row by key. It draws only the rows on screen.
@@ -22,9 +24,12 @@ type Table[T any, K comparable] struct {
 	Key     func(T) K
 	Tail    bool // an unmoved cursor stays on the last row, not the first
 	Bare    bool // no heading
+	Fixed   bool // the order of the rows is their meaning
 	Marks   map[K]bool
 
-	rows        []T
+	given, rows []T // before and after sorting
+	sortedBy    int // a column, counted from 1
+	descending  bool
 	cursor, top int
 	height      int
 	moved       bool  // the user has chosen a row
@@ -34,6 +39,7 @@ type Table[T any, K comparable] struct {
 // SetRows replaces the rows.
 func (t *Table[T, K]) SetRows(rows []T) {
 	selected, had := t.Selected()
+	t.given, rows = rows, t.sorted(rows)
 	t.rows = rows
 	switch {
 	case !t.moved && t.Tail:
@@ -47,6 +53,15 @@ func (t *Table[T, K]) SetRows(rows []T) {
 		}
 	}
 	t.cursor = max(min(t.cursor, len(rows)-1), 0)
+}
+
+// SetColumns replaces the columns, and keeps the order if its column is still there.
+func (t *Table[T, K]) SetColumns(columns []Column[T]) {
+	if t.sortedBy > 0 {
+		t.sortedBy = 1 + slices.IndexFunc(columns, func(c Column[T]) bool { return c.Title == t.Columns[t.sortedBy-1].Title })
+	}
+	t.Columns, t.widths = columns, nil
+	t.SetRows(t.given)
 }
 
 // Rows returns the rows.
@@ -66,7 +81,7 @@ func (t *Table[T, K]) Hold() { t.moved = true }
 // Reset sends the cursor back to where it starts.
 func (t *Table[T, K]) Reset() {
 	t.moved = false
-	t.SetRows(t.rows)
+	t.SetRows(t.given)
 }
 
 // ToggleMark marks or unmarks the selected row.
@@ -108,7 +123,7 @@ func (t *Table[T, K]) move(n int) {
 // Keys are those that move the cursor.
 func (t *Table[T, K]) Keys() []Binding {
 	first := func() { t.cursor, t.moved = 0, t.Tail }
-	return append(moveKeys(t.move, first, func() { t.move(len(t.rows)) }), pageKeys(func(pages int) { t.move(pages * t.height) })...)
+	return slices.Concat(moveKeys(t.move, first, func() { t.move(len(t.rows)) }), pageKeys(func(pages int) { t.move(pages * t.height) }), t.sortKeys())
 }
 
 // Place says which row is selected.
@@ -132,7 +147,7 @@ func (t *Table[T, K]) View(width, height int, focused bool) []Line {
 	var grid [][]Line
 	if t.height = max(height, 1); !t.Bare {
 		t.height = max(height-1, 1)
-		grid = append(grid, t.cells(func(c Column[T]) Line { return Dim(c.Title) }))
+		grid = append(grid, t.cells(t.heading))
 	}
 	t.top = max(min(t.top, t.cursor, len(t.rows)-t.height), t.cursor-t.height+1, 0)
 	first := len(grid)
@@ -149,6 +164,9 @@ func (t *Table[T, K]) View(width, height int, focused bool) []Line {
 		line = append(line, span{text: " ", tone: themes.Accent}, span{text: " ", tone: themes.Title})
 		if selected {
 			line[0].text = "▌"
+		}
+		if y >= first {
+			line[0].click = func() { t.move(i - t.cursor) }
 		}
 		if marked {
 			line[1].text = "+"
@@ -170,6 +188,16 @@ func (t *Table[T, K]) View(width, height int, focused bool) []Line {
 		}
 	}
 	return lines
+}
+
+func (t *Table[T, K]) heading(c Column[T]) Line {
+	switch {
+	case t.sortedBy == 0 || t.Columns[t.sortedBy-1].Title != c.Title:
+		return Dim(c.Title)
+	case t.descending:
+		return Accent(c.Title + "↓")
+	}
+	return Accent(c.Title + "↑")
 }
 
 func (t *Table[T, K]) cells(cell func(Column[T]) Line) []Line {
@@ -198,7 +226,7 @@ func (t *Table[T, K]) layout(room int) (widths []int, gap int) {
 	}
 	var spare []int
 	for i, column := range t.Columns {
-		if column.Spare > 0 {
+		if column.Spare > 0 && i != t.sortedBy-1 {
 			spare, widths[i] = append(spare, i), 0
 		}
 	}

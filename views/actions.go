@@ -6,6 +6,7 @@ import (
 
 	"github.com/kelpie-tui/kelpie/backend/evidence"
 	"github.com/kelpie-tui/kelpie/backend/fleet"
+	"github.com/kelpie-tui/kelpie/backend/logs"
 	"github.com/kelpie-tui/kelpie/backend/sweep"
 	"github.com/kelpie-tui/kelpie/backend/target"
 	"github.com/kelpie-tui/kelpie/internal/words"
@@ -47,29 +48,30 @@ func (c *console) workloadKeys(w *fleet.Workload, hold func(), chosen func() []*
 
 // lookKeys are the ways to look at a workload, and the k9s keys that must do no harm here.
 func (c *console) lookKeys(w *fleet.Workload, hold func()) []ui.Binding {
-	instead := func(keys, what string, args ...string) ui.Binding {
-		b := ui.Binding{Keys: keys, WhyNot: "kelpie does not " + what + "."}
-		if w != nil && len(args) > 0 {
-			args = append(append([]string{"kubectl", "--context", c.cluster.Context, "-n", w.Namespace}, args...), strings.ToLower(w.Kind)+"/"+w.Name)
-			b.WhyNot += " Use: " + words.Command(args...)
-		}
-		return b
+	var edit string
+	if w != nil {
+		edit = " Use: " + words.Command("kubectl", "--context", c.cluster.Context, "-n", w.Namespace, "edit", strings.ToLower(w.Kind)+"/"+w.Name)
 	}
 	return []ui.Binding{
-		hinted(rowKey("l", "logs", w, hold, "", func(w *fleet.Workload) { c.showLogs(w, false) })),
+		hinted(rowKey("l", "logs", w, hold, "", func(w *fleet.Workload) { c.showLogs(w, logs.Choice{}) })),
 		hinted(rowKey("d", "describe", w, hold, "", c.describe)),
 		hinted(rowKey("y", "yaml", w, hold, "", c.showYAML)),
-		rowKey("p", "previous logs", w, hold, "", func(w *fleet.Workload) { c.showLogs(w, true) }),
+		rowKey("p", "previous logs", w, hold, "", func(w *fleet.Workload) { c.showLogs(w, logs.Choice{Previous: true}) }),
+		hinted(rowKey("u", "uses: an agent's tools and model, or who uses a tool", w, hold, "", c.showUses)),
+		hinted(rowKey("ctrl+p", "pods: with their containers, and a shell in one", w, hold, "", c.showPods)),
+		rowKey("ctrl+e", "events", w, hold, "", c.showEvents),
+		rowKey("ctrl+t", "traffic: the calls that its sidecar sees", w, hold, "", c.showTraffic),
+		rowKey("Y", "objects: the yaml of each that belongs to it", w, hold, "", c.showObjects),
+		rowKey("r", "restart", w, hold, c.cannotWrite(), c.askRestart),
+		rowKey("s", "scale", w, hold, c.cannotWrite(), c.askScale),
 		rowKey("K", "check: whether it keeps the contract of Rossoctl, Kovrex or MCP", w, hold, "", c.checkWorkload),
 		rowKey("T", "token: the one that it would get, beside what it needs", w, hold, "", func(w *fleet.Workload) { c.showToken(w.Key.String(), target.Place{Workload: w.Spec}) }),
 		rowKey("F", "proxy: give other clients a local URL for it", w, hold, c.cannotCall(), c.proxyWorkload),
 		rowKey("o", "ask the operator to read the card again", w, hold, c.cannotWrite(), c.askResync),
 		rowKey("E", "save evidence in a folder here", w, hold, "", c.saveEvidence),
 		c.proveKey(w, false),
-		instead("e", "edit objects", "edit"),
-		instead("s", "scale workloads", "scale", "--replicas=N"),
-		instead("r", "restart workloads", "rollout", "restart"),
-		instead("ctrl+d ctrl+k", "delete workloads; x cuts one off and keeps the evidence"),
+		{Keys: "e", WhyNot: "kelpie does not edit objects." + edit},
+		{Keys: "ctrl+d ctrl+k", WhyNot: "kelpie does not delete workloads; x cuts one off and keeps the evidence."},
 	}
 }
 
@@ -98,8 +100,8 @@ func (c *console) askResync(w *fleet.Workload) {
 	for _, ref := range reports {
 		doc.Field("Annotates", ui.Plain(ref.String()))
 	}
-	doc.Field("Script", ui.Dim(words.Command("kelpie", "resync", w.Key.String(), "--context", c.cluster.Context)))
-	d := &ui.Dialog{Title: title("read again", w.Key.String()), Right: ui.Bold(c.cluster.Context), Confirm: "Ask"}
+	doc.Field("Script", ui.Dim(words.Command("kelpie", "resync", c.snapshot.Shortest(w.Key), "--context", c.cluster.Context)))
+	d := &ui.Dialog{Title: title("read again", w.Key.String()), Right: c.contextName(), Confirm: "Ask"}
 	d.Body.Set(doc)
 	d.OnConfirm = func() {
 		c.Remove(d)

@@ -15,6 +15,7 @@ import (
 	"github.com/kelpie-tui/kelpie/inspector/wire"
 	"github.com/kelpie-tui/kelpie/internal/secret"
 	"github.com/kelpie-tui/kelpie/internal/words"
+	"github.com/kelpie-tui/kelpie/themes"
 	"github.com/kelpie-tui/kelpie/ui"
 	"github.com/kelpie-tui/kelpie/views/page"
 )
@@ -110,7 +111,9 @@ func (s *agentScreen) Keys() []ui.Binding {
 		ui.When(typing,
 			ui.Binding{Keys: "enter", Help: "send", Hint: true, Inactive: lost, Do: s.send, WhyNot: cmp.Or(s.cannotCall(), when(running, "The agent is still at work; ctrl-g cancels, and ctrl-n starts another task beside it."))},
 			ui.Binding{Keys: "enter", Help: "follow: the task that was cut off", Hint: true, Inactive: !lost, Do: func() { s.ask((*a2a.Client).Watch, s.shown.ID) }}),
-		[]ui.Binding{login},
+		[]ui.Binding{login, s.whyKey(when(last == nil, "Nothing has been sent in this context."), last != nil && page.TaskState(last.State()).Tone == themes.Bad, func() (history.Record, []a2a.Moment) {
+			return history.Of(last.client, last.Turn), last.Progress().Timeline
+		})},
 		s.wire.keys(s.console),
 		ui.When(s.reading, s.transcript.Keys(s.App)...),
 		[]ui.Binding{

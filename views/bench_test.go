@@ -8,6 +8,7 @@ import (
 
 	tea "charm.land/bubbletea/v2"
 
+	"github.com/kelpie-tui/kelpie/backend/access"
 	"github.com/kelpie-tui/kelpie/backend/target"
 	"github.com/kelpie-tui/kelpie/inspector/a2a"
 	"github.com/kelpie-tui/kelpie/inspector/mcp"
@@ -25,8 +26,7 @@ func answered(b *testing.B, results ...string) *agentScreen {
 	}, len(results) > 1))
 	defer server.Close()
 	t, _ := target.FromURL(server.URL, target.Options{})
-	c := &console{App: ui.NewApp(), ctx: b.Context(), options: Options{NoHistory: true, Inspect: &Subject{URL: t}}}
-	c.Header, c.Global = c.header, c.globalKeys
+	c := (&window{App: ui.NewApp(), untilQuit: b.Context()}).newConsole(Options{Keyring: new(access.Keyring), NoHistory: true, Inspect: &Subject{URL: t}})
 	s := newAgentScreen(c, Subject{URL: t})
 	s.target, s.wire.target, s.connected = t, t, true
 	s.client, _ = a2a.Connect(b.Context(), t.Client, a2a.Choice{})
@@ -107,8 +107,7 @@ func BenchmarkFilter2000Tools(b *testing.B) {
 	if len(tools) != 2000 {
 		b.Fatal(len(tools), err)
 	}
-	c := &console{App: ui.NewApp(), ctx: b.Context(), options: Options{Inspect: &Subject{URL: t}}}
-	c.Header, c.Global = c.header, c.globalKeys
+	c := (&window{App: ui.NewApp(), untilQuit: b.Context()}).newConsole(Options{Keyring: new(access.Keyring), Inspect: &Subject{URL: t}})
 	s := newServerScreen(c, Subject{URL: t})
 	s.shelve(&s.shelves[0], listing{items: tools}, nil)
 	c.Push(s)

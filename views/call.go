@@ -12,6 +12,7 @@ import (
 
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/kelpie-tui/kelpie/inspector/a2a"
 	"github.com/kelpie-tui/kelpie/inspector/bench"
 	"github.com/kelpie-tui/kelpie/inspector/history"
 	"github.com/kelpie-tui/kelpie/inspector/mcp"
@@ -19,6 +20,7 @@ import (
 	"github.com/kelpie-tui/kelpie/internal/schema"
 	"github.com/kelpie-tui/kelpie/internal/secret"
 	"github.com/kelpie-tui/kelpie/internal/words"
+	"github.com/kelpie-tui/kelpie/themes"
 	"github.com/kelpie-tui/kelpie/ui"
 	"github.com/kelpie-tui/kelpie/ui/form"
 	"github.com/kelpie-tui/kelpie/views/page"
@@ -158,6 +160,9 @@ func (s *callScreen) Keys() []ui.Binding {
 			{Keys: "enter", Help: map[string]string{"call": "call", "read": "read", "prompt": "get"}[kind.Verb()], Hint: true, Inactive: server.wire.focused || typing && s.question != nil,
 				WhyNot: whyNot, Do: func() { s.send(s.confirm) }},
 			server.authKey(server.refused() || wire.Unauthorized(s.status.Err), func() { server.dial(func() {}) }),
+			server.whyKey(when(s.status.Outcome == "", "No call has ended yet."), page.Outcome(s.status.Outcome).Tone == themes.Bad, func() (history.Record, []a2a.Moment) {
+				return history.OfCall(s.session, s.call), nil
+			}),
 			{Keys: "ctrl+g", Help: "cancel: tell the server to stop", Hint: s.running(), WhyNot: when(!s.running(), "No call is running."), Do: func() { s.call.Cancel() }},
 			{Keys: "ctrl+d", Help: "data: open or save the parts of the result", Hint: hasResult, Inactive: s.question != nil, WhyNot: when(!hasResult, "There is no result."), Do: func() { s.Push(s.newParts()) }},
 			{Keys: "ctrl+s", Help: "suggest: the server's completions for this argument", Hint: typing, Inactive: kind != mcp.Prompts && kind != mcp.Templates || !typing, Do: s.complete},

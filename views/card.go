@@ -59,6 +59,8 @@ func (s *cardScreen) fetch() {
 
 func (s *cardScreen) Close() { s.stop() }
 
+func (s *cardScreen) subject() Subject { return Subject{Workload: s.workload} }
+
 func (s *cardScreen) served() *card.Card {
 	if s.fetched == nil || s.fetched.Served == nil {
 		return nil

@@ -4,7 +4,9 @@ package views
 import (
 	"context"
 	"errors"
+	"fmt"
 	"path/filepath"
+	"strings"
 	"sync"
 	"time"
 
@@ -16,7 +18,10 @@ import (
 	"github.com/kelpie-tui/kelpie/backend/target"
 	"github.com/kelpie-tui/kelpie/inspector/history"
 	"github.com/kelpie-tui/kelpie/inspector/wire"
+	"github.com/kelpie-tui/kelpie/internal/config"
+	"github.com/kelpie-tui/kelpie/internal/userfile"
 	"github.com/kelpie-tui/kelpie/internal/words"
+	"github.com/kelpie-tui/kelpie/themes"
 	"github.com/kelpie-tui/kelpie/ui"
 )
 
@@ -30,16 +35,31 @@ type Options struct {
 	ProbeImage string
 	Inspect    *Subject // to open at once; with a URL there is no cluster
 	NoHistory  bool
-	Keyring    *access.Keyring
-	Proxy      bool // serve Inspect to other clients, in place of inspecting it
+	Keyring    *access.Keyring // it also has the cluster and the config file
+	Proxy      bool            // serve Inspect to other clients, in place of inspecting it
 	ProxyPort  int
+	Connect    func(context string) (Options, error)
 }
 
-// console is what the screens share.
-type console struct {
+// window is what outlasts a change of context.
+type window struct {
 	*ui.App
-	ctx     context.Context // ends when the user quits
-	writing context.Context // ends a little later, so that quitting does not cut a confirmed change short
+	untilQuit context.Context
+	writing   context.Context // ends a little later, so that quitting does not cut a confirmed change short
+	writes    sync.WaitGroup
+	active    *console
+
+	palette   themes.Palette
+	view      string   // the first screen
+	typed     []string // the commands so far
+	savedPath string   // where requests were last saved
+}
+
+// console is what the screens of one context share.
+type console struct {
+	*window
+	ctx     context.Context // ends when the user leaves the context
+	stop    context.CancelFunc
 	cluster fleet.Cluster
 	options Options
 
@@ -47,32 +67,84 @@ type console struct {
 	snapshot  *fleet.Snapshot // replaced on every change, so screens can tell by the pointer
 	tally     tally
 	stopWatch context.CancelFunc
+	alarms    alarms
+	wired     *wired
 
-	sweep     *sweeping
-	agents    map[string]*agentScreen // kept, so that a task goes on while the user looks elsewhere
-	servers   map[string]*serverScreen
-	last      lastCalls
-	savedPath string // where requests were last saved
-	writes    sync.WaitGroup
+	sweep   *sweeping
+	agents  map[string]*agentScreen // kept, so that a task goes on while the user looks elsewhere
+	servers map[string]*serverScreen
+	last    lastCalls
 }
 
 // Run shows the console until the user quits or ctx ends. notify gets a line for stderr if the exit has to wait.
-func Run(ctx context.Context, cluster fleet.Cluster, o Options, notify func(string)) error {
+func Run(ctx context.Context, o Options, notify func(string)) error {
 	running, stop := context.WithCancel(ctx)
 	defer stop()
 	writing, stopWriting := context.WithCancel(context.WithoutCancel(ctx))
 	defer stopWriting()
+	w := &window{App: ui.NewApp(), untilQuit: running, writing: writing}
+	if err := w.configure(o.Keyring.File); err != nil {
+		return err
+	} else if err := w.start(o); err != nil {
+		return err
+	}
+	unguard := ui.GuardTerminal()
+	_, err := tea.NewProgram(w.App, tea.WithContext(ctx), tea.WithoutSignalHandler(), tea.WithFPS(120)).Run()
+	unguard()
+
+	w.active.stop()
+	defer time.AfterFunc(lastWrites, stopWriting).Stop()
+	defer time.AfterFunc(200*time.Millisecond, func() { notify("Finishing the changes that are under way…") }).Stop()
+	w.writes.Wait()
+	if ctx.Err() != nil && errors.Is(err, tea.ErrProgramKilled) {
+		return nil
+	}
+	return err
+}
+
+func (w *window) configure(file *config.File) (err error) {
+	if w.palette, err = themes.Load(file.Theme.Value); err != nil {
+		return file.Fault("theme", file.Theme, err)
+	}
+	for name, alias := range file.Aliases {
+		if _, _, found := lookUp(strings.TrimPrefix(alias.Value, ":")); !found {
+			return file.Fault(name, alias, fmt.Errorf("%q does not start with a command, such as agents or ctx", alias.Value))
+		}
+	}
+	w.Mouse, w.NoClipboard, w.Moved = file.Mouse, file.CopyToFile, map[string]string{}
+	for from, to := range file.Keys {
+		w.Moved[string(from)] = string(to)
+	}
+	return nil
+}
+
+func (w *window) newConsole(o Options) *console {
 	c := &console{
-		App: ui.NewApp(), ctx: running, writing: writing, cluster: cluster, options: o, snapshot: new(fleet.Snapshot),
-		agents: map[string]*agentScreen{}, servers: map[string]*serverScreen{},
+		window: w, cluster: o.Keyring.Cluster, options: o, snapshot: new(fleet.Snapshot), agents: map[string]*agentScreen{}, servers: map[string]*serverScreen{},
 		last: lastCalls{byKey: map[string]history.Record{}, readAt: map[fleet.Key]time.Time{}},
 	}
-	c.Header, c.Global = c.header, c.globalKeys
+	ctx, cancel := context.WithCancel(w.untilQuit)
+	c.ctx, c.stop = ctx, func() {
+		cancel()
+		for _, server := range c.servers {
+			server.disconnect()
+		}
+	}
+	w.active, w.Header, w.Global, w.Spill = c, c.header, c.globalKeys, c.spill
+	return c
+}
+
+// start opens the first screens of a context.
+func (w *window) start(o Options) error {
+	c := w.newConsole(o)
+	c.paint()
 	if o.Inspect != nil && o.Inspect.Gateway != "" { // its headers serve the list of registrations too
 		c.server(Subject{Gateway: target.Gateway, Headers: o.Inspect.Headers, Session: o.Inspect.Session})
 	}
 	if c.hasCluster() {
-		c.watch(cluster.Namespaces)
+		if c.watch(c.cluster.Namespaces); c.cluster.Plugin != nil {
+			c.mindPlugin()
+		}
 		if err := c.command(o.View); err != nil {
 			return err
 		}
@@ -82,19 +154,7 @@ func Run(ctx context.Context, cluster fleet.Cluster, o Options, notify func(stri
 	} else if o.Inspect != nil {
 		c.open(*o.Inspect)
 	}
-	_, err := tea.NewProgram(c.App, tea.WithContext(ctx), tea.WithoutSignalHandler(), tea.WithFPS(120)).Run()
-
-	stop()
-	for _, server := range c.servers {
-		server.disconnect()
-	}
-	defer time.AfterFunc(lastWrites, stopWriting).Stop()
-	defer time.AfterFunc(200*time.Millisecond, func() { notify("Finishing the changes that are under way…") }).Stop()
-	c.writes.Wait()
-	if ctx.Err() != nil && errors.Is(err, tea.ErrProgramKilled) {
-		return nil
-	}
-	return err
+	return nil
 }
 
 func (c *console) hasCluster() bool { return c.cluster.Client != nil }
@@ -104,7 +164,7 @@ func (c *console) contextName() ui.Line {
 	if !c.hasCluster() {
 		return nil
 	}
-	return ui.Bold(c.cluster.Context)
+	return ui.Toned(themes.Context, c.cluster.Context)
 }
 
 // watch follows these namespaces in place of the earlier ones.
@@ -116,10 +176,11 @@ func (c *console) watch(namespaces []string) {
 	var ctx context.Context
 	ctx, c.stopWatch = context.WithCancel(c.ctx)
 	c.store = c.cluster.Watch(ctx, fleet.Scope{Namespaces: namespaces})
-	c.snapshot, c.tally = &fleet.Snapshot{Namespaces: namespaces, Trust: c.cluster.Trust.Named()}, tally{}
+	c.snapshot, c.tally, c.alarms = &fleet.Snapshot{Namespaces: namespaces, Trust: c.cluster.Trust.Named()}, tally{}, alarms{}
 	store := c.store
 	ui.Each(ctx, c.App, store.Changed(), ui.Frame, func() counted { return count(store.Snapshot()) }, func(latest counted) {
 		c.snapshot, c.tally = latest.Snapshot, latest.tally
+		c.raiseAlarms()
 	})
 }
 
@@ -179,6 +240,15 @@ func (c *console) save(create func() (path string, err error)) {
 		}
 		return err
 	}, func(err error) { c.tell("Saved "+path, err) })
+}
+
+// spill saves text in place of copying it.
+func (c *console) spill(text string) {
+	if text == "" {
+		c.Flash(ui.Warn("There is nothing to save."))
+		return
+	}
+	c.save(func() (string, error) { return userfile.Create(".", "kelpie-copy.txt", []byte(text)) })
 }
 
 // when returns a reason if a condition holds, and "" if not.

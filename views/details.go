@@ -2,13 +2,11 @@ package views
 
 import (
 	"context"
-	"errors"
-	"io"
 	"sync"
 
+	"github.com/kelpie-tui/kelpie/backend/doctor"
 	"github.com/kelpie-tui/kelpie/backend/fleet"
 	"github.com/kelpie-tui/kelpie/backend/kube"
-	"github.com/kelpie-tui/kelpie/backend/logs"
 	"github.com/kelpie-tui/kelpie/backend/sweep"
 	"github.com/kelpie-tui/kelpie/backend/target"
 	"github.com/kelpie-tui/kelpie/inspector/history"
@@ -61,31 +59,12 @@ func (c *console) showReach(w *fleet.Workload) {
 	s.keys = func() []ui.Binding { return []ui.Binding{c.proveKey(w, true)} }
 }
 
-func (c *console) showLogs(w *fleet.Workload, previous bool) {
-	s := c.showText(map[bool]string{true: "PREVIOUS LOGS", false: "LOGS"}[previous], w.Key.String())
-	ui.Go(c.App, func() (*logs.Tail, error) { return logs.Follow(s.ctx, c.cluster.Client, w.Spec, previous) }, func(tail *logs.Tail, err error) {
-		if err != nil {
-			s.pager.Set(failure(err))
-			return
-		}
-		s.subject, s.pager.Follow = w.Namespace+"/"+tail.Source, true
-		s.pager.Set(ui.Doc{{Text: ui.Dim("Nothing is logged yet.")}})
-		ui.Each(s.ctx, c.App, tail.Changed, ui.Frame, func() ui.Doc { return logDoc(tail) }, s.pager.Set)
+func (c *console) showDoctor() {
+	namespaces := c.snapshot.Namespaces
+	c.showText("DOCTOR", "").load(func(ctx context.Context) (ui.Doc, error) {
+		lines, err := doctor.Examine(ctx, c.cluster, namespaces)
+		return page.Checks(lines), err
 	})
-}
-
-func logDoc(tail *logs.Tail) ui.Doc {
-	lines, err := tail.Lines()
-	doc := make(ui.Doc, 0, len(lines)+1)
-	for _, line := range lines {
-		doc.Block(nil, line, ui.Plain)
-	}
-	if errors.Is(err, io.EOF) {
-		doc.Add(ui.Dim("The log ends here."))
-	} else if err != nil {
-		page.Failure(&doc, err)
-	}
-	return doc
 }
 
 func (c *console) showFailures() {

@@ -16,8 +16,7 @@ type fleetScreen struct {
 	list[*fleet.Workload, fleet.Key]
 	kind       fleet.Type
 	faultsOnly bool
-	usersOf    *fleet.Spec // when set, only the agents that name this tool
-	shown      *fleet.Snapshot
+	wide       bool
 
 	searched  *fleet.Store // whose emptiness elsewhere explains
 	elsewhere ui.Doc
@@ -25,21 +24,32 @@ type fleetScreen struct {
 
 func newFleetScreen(c *console, t fleet.Type) *fleetScreen {
 	s := &fleetScreen{console: c, kind: t}
-	s.table.Columns = columns(c, page.WorkloadColumns(t, func() bool { return c.tally.checksOff }, c.lastCall))
+	s.setColumns()
 	s.table.Key = func(w *fleet.Workload) fleet.Key { return w.Key }
 	return s
 }
 
-func (s *fleetScreen) refresh() {
-	s.shown = s.snapshot
-	rows := s.snapshot.Of(s.kind)
-	if s.usersOf != nil {
-		rows = slices.DeleteFunc(rows, func(w *fleet.Workload) bool { return !w.Uses(s.usersOf) })
+func (s *fleetScreen) setColumns() {
+	from := page.WorkloadColumns(s.kind, func() bool { return s.tally.checksOff }, s.lastCall)
+	if s.wide {
+		from = page.Wide(from)
 	}
+	all := columns(s.console, from)
+	all[slices.IndexFunc(from, func(c page.Column[*fleet.Workload]) bool { return c.Title == "AGE" })].Compare = func(a, b *fleet.Workload) int { return b.Created.Compare(a.Created) }
+	s.table.SetColumns(all)
+}
+
+func (s *fleetScreen) subject() Subject {
+	w, _ := s.table.Selected()
+	return Subject{Workload: w}
+}
+
+func (s *fleetScreen) refresh() {
+	rows := s.snapshot.Of(s.kind)
 	if s.total = len(rows); s.faultsOnly {
 		rows = slices.DeleteFunc(slices.Clone(rows), func(w *fleet.Workload) bool { return !w.Faulty() })
 	}
-	s.table.SetRows(fleet.Filter(rows, s.filter))
+	s.table.SetRows(s.parse(s.console).Workloads(rows))
 }
 
 func (s *fleetScreen) Keys() []ui.Binding {
@@ -48,7 +58,7 @@ func (s *fleetScreen) Keys() []ui.Binding {
 	hold, isTool := s.table.Hold, w != nil && w.Type == fleet.Tool
 	return slices.Concat(
 		ui.When(!isTool, hinted(rowKey("enter", "card: an agent's card and signature", w, hold, "", s.showCard))),
-		ui.When(isTool, hinted(rowKey("enter", "tools: what a tool offers now", w, hold, "", func(w *fleet.Workload) { s.showServer(Subject{Workload: w}, false) }))),
+		ui.When(isTool, hinted(rowKey("enter", "tools: what a tool offers now", w, hold, "", s.showWorkload))),
 		s.workloadKeys(w, hold, s.table.Chosen),
 		s.filterKeys(s.App, s.refresh),
 		[]ui.Binding{
@@ -58,9 +68,11 @@ func (s *fleetScreen) Keys() []ui.Binding {
 		},
 		s.lookKeys(w, hold),
 		[]ui.Binding{
-			hinted(rowKey("u", "used by: the agents that name this tool", w, hold, when(!isTool, "Select a tool to see who uses it."), s.showUsers)),
 			{Keys: "f", Help: "failures: the failed cards by cause", Do: s.showFailures},
 			{Keys: "ctrl+z", Help: "faults: only the rows with something wrong", Hint: true, Do: func() { s.faultsOnly = !s.faultsOnly; s.refresh() }},
+			{Keys: "ctrl+w", Help: "wide: the framework, the image and the signer", Do: func() { s.wide = !s.wide; s.setColumns() }},
+			{Keys: "N", Help: "sort by name", Do: func() { s.table.SortBy("NAME") }},
+			{Keys: "A", Help: "sort by age", Do: func() { s.table.SortBy("AGE") }},
 			{Keys: "space", Help: "mark, to act on several", WhyNot: noRow, Do: s.table.ToggleMark},
 			{Keys: "c", Help: "copy its name", WhyNot: noRow, Do: func() { s.Copy("its name", w.Key.String()) }},
 			{Keys: "0", Help: "all namespaces", Do: func() { s.showNamespaces(nil) }},
@@ -76,23 +88,20 @@ func (s *fleetScreen) sweepable() []*fleet.Workload {
 	return s.table.Rows()
 }
 
-func (c *console) showUsers(tool *fleet.Workload) {
-	users := newFleetScreen(c, fleet.Agent)
-	users.usersOf = tool.Spec
-	c.Push(users)
+func (c *console) showWorkload(w *fleet.Workload) {
+	if w.Type == fleet.Tool {
+		c.showServer(Subject{Workload: w}, false)
+	} else {
+		c.showCard(w)
+	}
 }
 
 func (s *fleetScreen) View(width, height int) []ui.Line {
-	if s.shown != s.snapshot {
+	if s.outdated(s.console) {
 		s.refresh()
 	}
 	p := pane{title: title(cmp.Or(map[fleet.Type]string{fleet.Agent: "agents", fleet.Tool: "tools"}[s.kind], "all"), "")}
-	if s.usersOf != nil {
-		p.title = title("agents that use", s.usersOf.Key.String())
-	}
-	if s.faultsOnly {
-		p.right = ui.Warn("faults only")
-	}
+	p.right = ui.Spaced(2, ui.Dim(when(s.wide, "wide")), ui.Warn(when(s.faultsOnly, "faults only")))
 	if w, ok := s.table.Selected(); ok {
 		p.subject, p.detail = w.Key.String(), page.Why(w, s.tally.checksOff)
 	} else {
@@ -116,8 +125,6 @@ func (s *fleetScreen) whyEmpty() ui.Doc {
 		return doc
 	case s.total > 0:
 		return ui.Doc{{Text: ui.Join(ui.Plain("Nothing is wrong with any row. "), ui.Hint("ctrl-z", "shows them all."))}}
-	case s.usersOf != nil:
-		return ui.Doc{{Text: ui.Plain("No agent in view has its address written in MCP_URL or MCP_URLS. One may still reach it through the gateway, or by a value from a ConfigMap.")}}
 	}
 	if store, cluster, ctx, kind, here := s.store, s.cluster, s.ctx, s.kind, s.snapshot.Namespaces; s.searched != store {
 		s.searched, s.elsewhere = store, waitingFor("none here; looking in other namespaces")

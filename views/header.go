@@ -21,7 +21,13 @@ type tally struct {
 
 	checksOff   bool
 	commonCause string
+	alarms      []alarm
+	quarantines []*fleet.Quarantine
+	shape       shape
 }
+
+// shape changes when the map may have.
+type shape struct{ workloads, generations, down, marked int }
 
 type counted struct {
 	*fleet.Snapshot
@@ -29,8 +35,16 @@ type counted struct {
 }
 
 func count(s *fleet.Snapshot) counted {
-	t := tally{checksOff: s.ChecksOff()}
+	t := tally{checksOff: s.ChecksOff(), quarantines: s.Quarantines()}
+	for _, q := range t.quarantines {
+		if q.Network.State == fleet.Leaking {
+			t.alarms = append(t.alarms, alarm{q.Key(), true})
+		}
+	}
 	for _, w := range s.Workloads {
+		if t.shape.generations += int(w.Generation); w.Ready == 0 {
+			t.shape.down++
+		}
 		if w.Type == fleet.Agent {
 			t.agents++
 		} else {
@@ -40,7 +54,7 @@ func count(s *fleet.Snapshot) counted {
 		case card.Verified:
 			t.verified++
 		case card.Failed:
-			t.failed++
+			t.failed, t.alarms = t.failed+1, append(t.alarms, alarm{Key: w.Key})
 		}
 		switch w.Network.State {
 		case fleet.Quarantined, fleet.Stopped:
@@ -49,6 +63,7 @@ func count(s *fleet.Snapshot) counted {
 			t.leaking++
 		}
 	}
+	t.shape.workloads, t.shape.marked = len(s.Workloads), len(t.alarms)+len(t.quarantines)+t.isolated
 	if 2*t.failed > t.verified && s.Loaded {
 		t.commonCause = sweep.CommonCause(s.Workloads)
 	}
@@ -57,7 +72,7 @@ func count(s *fleet.Snapshot) counted {
 
 func (c *console) header(width int) ui.Line {
 	if !c.hasCluster() {
-		return ui.Ends(width, ui.Spaced(2, ui.Title("kelpie"), ui.Bold(c.options.Inspect.name())), c.modes())
+		return ui.Ends(width, ui.Spaced(2, ui.Title("kelpie"), ui.Join(ui.Bold(c.options.Inspect.name()), c.crumbs(1))), c.modes())
 	}
 	t := c.tally
 	number := func(n int, badge page.Badge) ui.Line {
@@ -71,33 +86,49 @@ func (c *console) header(width int) ui.Line {
 		size = ui.Dim(words.Count(t.agents, "agent") + "  " + words.Count(t.tools, "tool"))
 	}
 	status := ui.Spaced(2, c.modes(), c.status())
-	name, where := ui.Title("kelpie"), ui.Join(ui.Bold(c.cluster.Context).Clip(width/3), ui.Dim(" › "), ui.Plain(cmp.Or(strings.Join(c.snapshot.Namespaces, ","), "all namespaces")).Clip(width/4))
+	name, where := ui.Title("kelpie"), ui.Join(c.contextName().Clip(width/3), ui.Dim(" › "), ui.Plain(cmp.Or(strings.Join(c.snapshot.Namespaces, ","), "all namespaces")).Clip(width/4))
 	verified, alarms, isolated := number(t.verified, page.State(card.Verified)),
 		ui.Spaced(2, number(t.failed, page.State(card.Failed)), number(t.leaking, page.NetworkState(fleet.Leaking))), number(t.isolated, page.NetworkState(fleet.Quarantined))
 
 	// On a narrow screen the good news goes first.
 	var left ui.Line
-	for _, parts := range [][]ui.Line{{size, ui.Spaced(2, verified, alarms, isolated)}, {ui.Spaced(2, verified, alarms, isolated)}, {ui.Spaced(2, alarms, isolated)}, {alarms}, nil} {
-		if left = ui.Spaced(3, append([]ui.Line{ui.Spaced(2, name, where)}, parts...)...); left.Width()+2+status.Width() <= width {
+	trail, counts := ui.Join(where, c.crumbs(0)), ui.Spaced(2, verified, alarms, isolated)
+	for _, parts := range [][]ui.Line{{trail, size, counts}, {trail, counts}, {trail, ui.Spaced(2, alarms, isolated)}, {trail, alarms}, {where, alarms}, {where}} {
+		if left = ui.Spaced(2, name, ui.Spaced(3, parts...)); left.Width()+2+status.Width() <= width {
 			break
 		}
 	}
 	return ui.Ends(width, left.Clip(width-status.Width()-1), status)
 }
 
-// modes says what holds on every screen: the tasks that go on out of sight, and read-only.
-func (c *console) modes() ui.Line {
-	running, calls := 0, 0
+// crumbs is the way to the current screen, from the screen of that depth on.
+func (c *console) crumbs(from int) (line ui.Line) {
+	if trail := c.Trail(); len(trail) > 1 {
+		for _, title := range trail[max(from, len(trail)-3):] {
+			line = ui.Join(line, ui.Dim(" › "+title))
+		}
+	}
+	return line
+}
+
+// underway counts the tasks and the calls that go on, out of sight or anywhere.
+func (c *console) underway(hidden bool) (tasks, calls int) {
 	for _, s := range c.servers {
-		if !c.Shows(s) {
+		if !hidden || !c.Shows(s) {
 			calls += s.running()
 		}
 	}
 	for _, s := range c.agents {
-		if !c.Shows(s) {
-			running += s.running()
+		if !hidden || !c.Shows(s) {
+			tasks += s.running()
 		}
 	}
+	return tasks, calls
+}
+
+// modes says what holds on every screen: the tasks that go on out of sight, and read-only.
+func (c *console) modes() ui.Line {
+	running, calls := c.underway(true)
 	return ui.Spaced(2, ui.Dim(when(running > 0, "… "+words.Count(running, "task"))), ui.Dim(when(calls > 0, "… "+words.Count(calls, "call"))),
 		ui.Warn(when(c.options.Target.ReadOnly, "read-only")))
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/kelpie-tui/kelpie/inspector/a2a"
 	"github.com/kelpie-tui/kelpie/inspector/bench"
 	"github.com/kelpie-tui/kelpie/inspector/history"
 	"github.com/kelpie-tui/kelpie/inspector/saved"
@@ -72,6 +73,7 @@ func (l *link) newHistory(take func(history.Record), again func(history.Record) 
 	p.keys = func(r history.Record, none string) []ui.Binding {
 		return []ui.Binding{
 			{Keys: "enter", Help: "edit: to send it again", Hint: true, WhyNot: none, Do: func() { take(r) }},
+			l.whyKey(none, true, func() (history.Record, []a2a.Moment) { return r, nil }),
 			{Keys: "w", Help: "save: under a name, for kelpie run", Hint: true, WhyNot: none, Do: func() { l.askToSave(r) }},
 			{Keys: "b", Help: "bench: send it many times, and judge the latency", Hint: true, WhyNot: cmp.Or(none, c.cannotCall(), when(r.Request.Masked(), maskedAdvice)), Do: func() { l.askToBench(r, again) }},
 			{Keys: "d", Help: "describe: the whole of it", Hint: true, WhyNot: none, Do: func() { c.showText("SENT", r.Request.Title()).pager.Set(page.Record(r)) }},

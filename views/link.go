@@ -112,6 +112,8 @@ func newLink(c *console, s Subject) link {
 	return l
 }
 
+func (l *link) subject() Subject { return l.Subject }
+
 // connect finds the route unless it has one, and then opens a protocol over it, so that the wire pane shows a handshake that fails.
 func connect[T any](l *link, open func(context.Context, *target.Target) (T, error), done func(T, error)) {
 	c, known, place := l.owner, l.target, l.place()

@@ -1,7 +1,9 @@
 package views
 
 import (
+	"cmp"
 	"fmt"
+	"strings"
 
 	"github.com/kelpie-tui/kelpie/backend/fleet"
 	"github.com/kelpie-tui/kelpie/backend/kube"
@@ -13,9 +15,41 @@ import (
 
 // list is a filtered table with a pane that explains the selected row.
 type list[T any, K comparable] struct {
-	table  ui.Table[T, K]
-	filter string
-	total  int // rows before the filter
+	table   ui.Table[T, K]
+	filter  string
+	total   int // rows before the filter
+	counted int // and after it, where several lines make one
+
+	// Of a list of the fleet.
+	parsed  *fleet.Filter // the last filter that could be read
+	mistake error
+	seen    *fleet.Snapshot
+	traced  *wired
+}
+
+func (l *list[T, K]) setFilter(text string) { l.filter = strings.TrimSpace(text) }
+
+func (l *list[T, K]) sortBy(column string) bool { return !l.table.Fixed && l.table.SortBy(column) }
+
+// parse reads the filter in the fleet's language. While it has a mistake, as on the way to a longer one, the one before holds.
+func (l *list[T, K]) parse(c *console) *fleet.Filter {
+	filter, err := fleet.ParseFilter(l.filter)
+	l.parsed, l.mistake, l.traced = cmp.Or(filter, l.parsed, new(fleet.Filter)), err, nil
+	if l.parsed.Has("auth") {
+		c.store.WatchSidecars(c.snapshot.Workloads)
+	}
+	if l.parsed.Has("uses") {
+		l.traced = c.trace()
+		l.parsed.Tools = l.traced.tools
+	}
+	return l.parsed
+}
+
+// outdated reports, once for each change, that the rows need to be worked out again.
+func (l *list[T, K]) outdated(c *console) bool {
+	changed := l.seen != c.snapshot || l.traced != nil && l.traced != c.trace()
+	l.seen = c.snapshot
+	return changed
 }
 
 // plainColumns turns badges into cells.
@@ -77,13 +111,18 @@ type pane struct {
 }
 
 func (l *list[T, K]) view(width, height int, p pane) []ui.Line {
-	rows := len(l.table.Rows())
+	rows := cmp.Or(l.counted, len(l.table.Rows()))
 	box := ui.Box{Title: ui.Join(p.title, ui.Dim(fmt.Sprintf(" [%d]", rows))), Right: p.right, FootRight: l.table.Place(), Tone: p.tone}
 	if l.filter != "" {
 		box.Right = ui.Spaced(2, p.right, ui.Join(ui.Warn("/"+l.filter), ui.Dim(fmt.Sprintf("  %d of %d", rows, l.total))))
 	}
 	if marked := len(l.table.Marks); marked > 0 {
 		box.Foot = ui.Accent(fmt.Sprintf("%d marked", marked))
+	}
+	if l.mistake != nil {
+		p.head = ui.Join(ui.Bad("× "), ui.Plain(words.Sentence(l.mistake.Error())))
+	} else if l.traced != nil && !l.traced.traced {
+		p.head = ui.Dim("… following the agents' addresses; more may match")
 	}
 	var sections []ui.Section
 	if p.head != nil {
@@ -102,7 +141,7 @@ func (l *list[T, K]) view(width, height int, p pane) []ui.Line {
 	if p.tall && p.detail == nil || height < 7 {
 		return draw(ui.Section{Lines: l.table.View(width-2, height-2, true), Height: height - 2, Flush: true})
 	} else if p.tall {
-		detail = max(height-4-rows, (height-3)*2/5)
+		detail = max(height-4-len(l.table.Rows()), (height-3)*2/5)
 	}
 	return draw(
 		ui.Section{Lines: l.table.View(width-2, height-3-detail, true), Height: height - 3 - detail, Flush: true},

@@ -45,7 +45,7 @@ func (c *console) newPlanDialog(verb string, keys []fleet.Key) *planDialog {
 	}
 	p := &planDialog{console: c, stopPlan: func() {}}
 	p.dialog = &ui.Dialog{
-		Title: title(verb, subject), Right: ui.Bold(c.cluster.Context), InputLabel: "Reason", Confirm: verb,
+		Title: title(verb, subject), Right: c.contextName(), InputLabel: "Reason", Confirm: verb,
 		WhyNot: p.whyNot, OnConfirm: p.apply, OnClose: func() { p.stopPlan() }, BeforeView: p.showScript,
 	}
 	p.force = ui.Toggle{Label: "force", Changed: p.plan}
@@ -90,6 +90,11 @@ func (c *console) askRelease(keys []fleet.Key) {
 		return
 	}
 	p := c.newPlanDialog("Release", keys)
+	closed := p.dialog.OnClose
+	c.alarms.releasing, p.dialog.OnClose = keys, func() {
+		c.alarms.releasing = nil
+		closed()
+	}
 	for _, q := range c.snapshot.Quarantines() {
 		if len(keys) == 1 && q.Key() == keys[0] {
 			p.lead.Field("Record", ui.Plain(q.Record.String()))
@@ -201,7 +206,7 @@ func (c *console) proveKey(w *fleet.Workload, hint bool) ui.Binding {
 			", on this workload's node. It checks that a policy can stop their traffic, and removes them all. The workload is not touched."))
 		doc.Field("Image", ui.Plain(c.options.ProbeImage))
 		doc.Field("Script", ui.Dim(words.Command("kelpie", "prove", w.Key.String(), "--context", c.cluster.Context)))
-		d := &ui.Dialog{Title: title("prove", w.Key.String()), Right: ui.Bold(c.cluster.Context), Confirm: "Prove"}
+		d := &ui.Dialog{Title: title("prove", w.Key.String()), Right: c.contextName(), Confirm: "Prove"}
 		d.Body.Set(doc)
 		d.OnConfirm = func() {
 			runIn(c, d, func(progress func(string)) ui.Doc {

@@ -14,7 +14,6 @@ import (
 type quarantinesScreen struct {
 	*console
 	list[*fleet.Quarantine, fleet.Key]
-	shown *fleet.Snapshot
 }
 
 func newQuarantinesScreen(c *console) *quarantinesScreen {
@@ -25,16 +24,18 @@ func newQuarantinesScreen(c *console) *quarantinesScreen {
 
 func (s *quarantinesScreen) refresh() {
 	rows := s.snapshot.Quarantines()
-	s.shown, s.total = s.snapshot, len(rows)
-	s.table.SetRows(fleet.FilterQuarantines(rows, s.filter))
+	s.total = len(rows)
+	s.table.SetRows(s.parse(s.console).Quarantines(rows))
+}
+
+func (s *quarantinesScreen) subject() Subject {
+	q, _ := s.table.Selected()
+	return Subject{Workload: cmp.Or(q, new(fleet.Quarantine)).Workload}
 }
 
 func (s *quarantinesScreen) Keys() []ui.Binding {
 	q, _ := s.table.Selected()
-	var w *fleet.Workload
-	if q != nil {
-		w = q.Workload
-	}
+	w := s.subject().Workload
 	hold, noRow := s.table.Hold, when(q == nil, "There is no row.")
 	return slices.Concat([]ui.Binding{
 		hinted(rowKey("enter n", "network: who can reach it, and what it can reach", w, hold, "", s.showReach)),
@@ -53,7 +54,7 @@ func (s *quarantinesScreen) Keys() []ui.Binding {
 }
 
 func (s *quarantinesScreen) View(width, height int) []ui.Line {
-	if s.shown != s.snapshot {
+	if s.outdated(s.console) {
 		s.refresh()
 	}
 	p := pane{title: title("quarantines", ""), empty: s.unlisted()}

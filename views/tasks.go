@@ -38,7 +38,12 @@ func (s *agentScreen) newTasks() *tasksScreen {
 			}
 			s.ask(action, id)
 		}
+		var sent history.Record
+		if task != nil {
+			sent = s.sentAs(task.ID)
+		}
 		return []ui.Binding{
+			s.whyKey(cmp.Or(none, when(sent.At.IsZero(), "It was not sent from this machine, so its time is not known.")), true, func() (history.Record, []a2a.Moment) { return sent, nil }),
 			{Keys: "enter", Help: "get: fetch it into the conversation", Hint: true, WhyNot: none, Do: func() { open((*a2a.Client).Get, task.ID) }},
 			{Keys: "w", Help: "watch: follow it until it ends", Hint: true, WhyNot: none, Do: func() { open((*a2a.Client).Watch, task.ID) }},
 			{Keys: "ctrl+g", Help: "cancel it", Hint: true, WhyNot: cmp.Or(none, s.cannotCall()), Do: func() {
@@ -61,6 +66,18 @@ func (s *agentScreen) newTasks() *tasksScreen {
 		}
 	}
 	return t
+}
+
+// sentAs returns the last message of a task, or the zero Record.
+func (j *journal) sentAs(id string) (last history.Record) {
+	for _, records := range [][]history.Record{j.stored, j.recent} {
+		for _, r := range records {
+			if r.TaskID == id && r.Action == string(a2a.Send) && !r.At.Before(last.At) {
+				last = r
+			}
+		}
+	}
+	return last
 }
 
 func (t *tasksScreen) fetch() {

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/kelpie-tui/kelpie/backend/fleet"
+	"github.com/kelpie-tui/kelpie/internal/userfile"
 	"github.com/kelpie-tui/kelpie/ui"
 	"github.com/kelpie-tui/kelpie/views/page"
 )
@@ -13,6 +14,7 @@ import (
 type textScreen struct {
 	*console
 	name, subject string
+	right, foot   ui.Line
 	pager         ui.Pager
 	ctx           context.Context // ends with the screen
 	stop          context.CancelFunc
@@ -53,7 +55,12 @@ func (s *textScreen) Keys() []ui.Binding {
 	if s.keys != nil {
 		own = s.keys()
 	}
-	return append(append(own, s.pager.Keys(s.App)...), ui.Binding{Keys: "c", Help: "copy", Hint: true, Do: func() { s.Copy("the text", s.pager.Doc().String()) }})
+	return append(append(own, s.pager.Keys(s.App)...),
+		ui.Binding{Keys: "c", Help: "copy", Hint: true, Do: func() { s.Copy("the text", s.pager.Doc().String()) }},
+		ui.Binding{Keys: "ctrl+s", Help: "save: as a new file here", Hint: true, Do: func() {
+			name, doc := strings.ToLower(strings.ReplaceAll(s.subject, "/", "-")+"-"+s.name)+".txt", s.pager.Doc()
+			s.save(func() (string, error) { return userfile.Create(".", name, []byte(doc.String())) })
+		}})
 }
 
 func (s *textScreen) View(width, height int) []ui.Line {
@@ -62,7 +69,7 @@ func (s *textScreen) View(width, height int) []ui.Line {
 		s.pager.Set(s.build())
 	}
 	lines := s.pager.View(ui.Inside(width), height-2)
-	return ui.Box{Title: title(s.name, s.subject), FootRight: s.pager.Place()}.Draw(width, ui.Section{Lines: lines, Height: height - 2})
+	return ui.Box{Title: title(s.name, s.subject), Right: s.right, Foot: s.foot, FootRight: s.pager.Place()}.Draw(width, ui.Section{Lines: lines, Height: height - 2})
 }
 
 func title(name, subject string) ui.Line {

@@ -75,7 +75,7 @@ func (s *tokenScreen) Keys() []ui.Binding {
 			WhyNot: cmp.Or(when(s.place.Workload == nil, "Only a workload's audience is known."), when(!report.Present, "There is no token to exchange.")), Do: func() {
 				exchanged := s.newToken(s.subject+", exchanged", s.place, &auth.Credentials{Token: keys.Exchanged(s.place, ""), Given: true}, "", s.changed)
 				exchanged.keys = func() []ui.Binding {
-					return []ui.Binding{{Keys: "u", Help: "use it: for later calls from this inspector", Hint: true, Do: func() {
+					return []ui.Binding{{Keys: "u", Help: "use it: for later calls to it", Hint: true, Do: func() {
 						s.credentials.Replace(exchanged.credentials.Token)
 						s.Remove(exchanged)
 						s.Remove(s)

@@ -6,7 +6,6 @@ import (
 	"context"
 	"fmt"
 	"maps"
-	"net/http"
 	"slices"
 	"sync"
 	"time"
@@ -17,6 +16,7 @@ import (
 	"github.com/kelpie-tui/kelpie/card"
 	"github.com/kelpie-tui/kelpie/inspector/auth"
 	"github.com/kelpie-tui/kelpie/internal/config"
+	"github.com/kelpie-tui/kelpie/internal/words"
 )
 
 // verdictLife is how long the judgement of a target holds before a stored token goes there again.
@@ -25,10 +25,11 @@ const verdictLife = 5 * time.Second
 // Flags are what the user has said for this run. They win over the config file.
 type Flags struct {
 	config.Credentials
-	Anonymous bool   // send none of what is stored
-	Force     bool   // send it even where it would be withheld
-	Exchange  bool   // for each workload's own audience
-	Audience  string // or for this one
+	Named     []string // the targets of the config file that were asked for by name
+	Anonymous bool     // send none of what is stored
+	Force     bool     // send it even where it would be withheld
+	Exchange  bool     // for each workload's own audience
+	Audience  string   // or for this one
 	// Prompt, if set, logs in whenever an MCP server at a URL asks for OAuth.
 	Prompt       func(auth.Prompt)
 	CallbackPort int
@@ -45,6 +46,7 @@ type Keyring struct {
 	Cluster fleet.Cluster // its Client is nil where there is none
 
 	sources sync.Map // by what they read, so that a command runs once for a whole fleet
+	choices sync.Map // by the place's key
 }
 
 func shared[K comparable](k *Keyring, key K, source *auth.Source) *auth.Source {
@@ -67,7 +69,7 @@ func (k *Keyring) flagsFor(p target.Place) Flags {
 }
 
 // settings returns those for a place: the flags, then its entry under targets, then its namespace's and its context's.
-func (k *Keyring) settings(p target.Place) config.Credentials {
+func (k *Keyring) settings(p target.Place) (_ config.Credentials, err error) {
 	var stored config.Credentials
 	if p.URL == nil {
 		var namespace string
@@ -76,16 +78,20 @@ func (k *Keyring) settings(p target.Place) config.Credentials {
 		}
 		stored = k.File.CredentialsIn(k.Cluster.Context, namespace)
 	}
-	for _, name := range slices.Sorted(maps.Keys(k.File.Targets)) {
-		if named := k.File.Targets[name]; p.Is(named, k.Cluster.Client) {
-			stored = named.Credentials.Over(stored)
-		}
+	isOther := func(name string) bool { return !p.Is(k.File.Targets[name], k.Cluster.Client) }
+	names, flags := slices.DeleteFunc(slices.Clone(k.Named), isOther), k.flagsFor(p)
+	if len(names) == 0 {
+		names = slices.DeleteFunc(slices.Collect(maps.Keys(k.File.Targets)), isOther)
 	}
-	flags := k.flagsFor(p)
+	if names = slices.Compact(slices.Sorted(slices.Values(names))); len(names) == 1 {
+		stored = k.File.Targets[names[0]].Credentials.Over(stored)
+	} else if len(names) > 1 && !flags.Anonymous {
+		err = fmt.Errorf("the config file has it as %s; name the one whose credentials you mean", words.List(names))
+	}
 	if flags.Anonymous {
 		stored = config.Credentials{TLS: config.TLS{CA: stored.TLS.CA}}
 	}
-	return flags.Credentials.Over(stored)
+	return flags.Credentials.Over(stored), err
 }
 
 // Store returns where the login for a place is kept: each URL has its own, and each cluster one.
@@ -107,21 +113,29 @@ func (k *Keyring) client(settings config.Credentials) (auth.Client, error) {
 func (k *Keyring) For(p target.Place) *auth.Credentials { return k.with(p, k.flagsFor(p)) }
 
 func (k *Keyring) with(p target.Place, flags Flags) *auth.Credentials {
-	settings := k.settings(p)
-	c := &auth.Credentials{Headers: map[string]*auth.Source{}, Kovrex: k.secret(settings.KovrexSecret)}
+	settings, unclear := k.settings(p)
+	choices, _ := k.choices.LoadOrStore(p.Key(k.Cluster.Client), new(auth.Choices))
+	c := &auth.Credentials{
+		Headers: map[string]*auth.Source{}, Shared: choices.(*auth.Choices),
+		Kovrex: k.secret(settings.KovrexSecret), GivenKey: flags.KovrexSecret != config.Secret{} && k.Subject != "",
+	}
 	for name, header := range settings.Headers {
-		c.Headers[http.CanonicalHeaderKey(name)] = shared(k, struct {
+		c.Headers[name] = shared(k, struct {
 			string
 			config.Header
 		}{name, header}, auth.FromHeader(name, header))
 	}
 	client, err := k.client(settings)
-	if c.TLS, c.Err = auth.LoadTLS(settings.TLS); err != nil {
+	c.TLS, c.Err = auth.LoadTLS(settings.TLS)
+	if c.Err = cmp.Or(unclear, c.Err, err); c.Err != nil {
 		return c
+	} else if flags.exchanges() {
+		settings.Token = cmp.Or(settings.Token, settings.Displaced)
 	}
 	c.Token, c.Given = k.token(p, flags, settings, client)
 	if c.Given = c.Given && k.Subject != ""; flags.exchanges() {
-		c.Token = k.exchanged(p, flags.Audience, client, c.Token)
+		c.Token = k.exchanged(p, flags.Audience, client, cmp.Or(auth.Bearer(c.Headers["Authorization"]), c.Token))
+		delete(c.Headers, "Authorization")
 	}
 	if c.Guard = k.guard(p); flags.Force && k.Subject != "" {
 		c.Force()

@@ -24,9 +24,9 @@ import (
 // Login logs in for a place, and stores the tokens. The zero Place is the cluster.
 // A cluster's issuer, or one that is named, gets the device flow, and an MCP server at a URL the flow that it asks for.
 func (k *Keyring) Login(ctx context.Context, p target.Place, prompt func(auth.Prompt)) error {
-	settings := k.settings(p)
+	settings, unclear := k.settings(p)
 	client, err := k.client(settings)
-	if err != nil {
+	if err = cmp.Or(unclear, err); err != nil {
 		return err
 	}
 	if p.URL != nil {
@@ -109,7 +109,7 @@ func (k *Keyring) findIssuer(ctx context.Context, p target.Place) (string, error
 func (k *Keyring) Logout(ctx context.Context, p target.Place, store auth.Store) (unrevoked, err error) {
 	settings := k.Credentials
 	if p.URL != nil || k.Cluster.Client != nil {
-		settings = k.settings(p)
+		settings, _ = k.settings(p) // the login goes whichever is meant
 	}
 	client, _ := k.client(settings) // without its CA, the issuer is not told
 	return store.Logout(ctx, client)
@@ -135,7 +135,7 @@ func (r *Report) Fits() bool {
 
 // Examine gets the token for a place, and compares it with the place's need. A token among the user's own headers wins, as in a call.
 func (k *Keyring) Examine(ctx context.Context, p target.Place, c *auth.Credentials, own string) (*Report, error) {
-	source := cmp.Or(c.Tokens(), auth.Fixed("nowhere", ""))
+	source := cmp.Or(auth.Bearer(c.Headers["Authorization"]), c.Tokens(), auth.Fixed("nowhere", ""))
 	if own != "" {
 		source = auth.Bearer(auth.Fixed("your Authorization header", own))
 	}

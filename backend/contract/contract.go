@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"net"
+	"net/http"
 	"slices"
 
 	"github.com/kelpie-tui/kelpie/backend/access"
@@ -52,13 +53,21 @@ func (c Check) Usual() Profile {
 // Run returns a line for each rule. Its error means that none could be tried.
 func (c Check) Run(ctx context.Context) (lines []check.Line, _ error) {
 	called := cmp.Or(c.Public, c.Target)
+	var unusable error // the user's own mistake, which no line must blame on the target
+	if called != nil {
+		credentials := called.Credentials
+		if c.Profile == Kovrex && credentials.Err == nil {
+			credentials = credentials.Signing()
+		}
+		_, unusable = credentials.Authorize(ctx, "", http.Header{}, nil)
+	}
 	switch {
 	case c.Profile == Kovrex && c.IsTool, c.Profile == MCP && !c.IsTool:
 		return nil, fmt.Errorf("the profile %s is for %s", c.Profile, map[Profile]string{Kovrex: "an agent", MCP: "a tool"}[c.Profile])
 	case called != nil && called.ReadOnly && c.Send:
 		return nil, wire.ErrReadOnly
-	case called != nil && called.Credentials.Err != nil:
-		return nil, called.Credentials.Err
+	case unusable != nil:
+		return nil, unusable
 	case c.Profile == Rossoctl:
 		lines = c.rossoctl(ctx)
 	case called == nil:

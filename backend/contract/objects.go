@@ -71,10 +71,8 @@ func serviceOf(ctx context.Context, w *fleet.Spec, t *target.Target, noRoute err
 func toolsOf(links []wiring.Link) check.Line {
 	why := map[wiring.End][]string{}
 	for _, link := range links {
-		if link.Workload != nil && link.Workload.Record != nil {
-			link.End, link.Why = wiring.Nowhere, link.Workload.Key.String()+" is under quarantine"
-		} else if link.Workload != nil && link.Workload.Ready == 0 {
-			link.End, link.Why = wiring.Nowhere, link.Workload.Key.String()+" has no ready pod"
+		if trouble := link.Trouble(); trouble != "" {
+			link.End, link.Why = wiring.Nowhere, trouble
 		}
 		why[link.End] = append(why[link.End], cmp.Or(link.URL, link.From, "its value")+": "+cmp.Or(link.Why, "it is not a Service of the cluster"))
 	}

@@ -17,7 +17,6 @@ import (
 
 	"github.com/kelpie-tui/kelpie/backend/fleet"
 	"github.com/kelpie-tui/kelpie/backend/kube"
-	"github.com/kelpie-tui/kelpie/backend/netpol"
 	"github.com/kelpie-tui/kelpie/backend/sweep"
 	"github.com/kelpie-tui/kelpie/backend/target"
 	"github.com/kelpie-tui/kelpie/internal/jsondoc"
@@ -85,25 +84,14 @@ func (c *collector) add(name, text string, err error) {
 }
 
 func (c *collector) objects(w *fleet.Workload) {
-	refs := []kube.Ref{w.Ref()}
-	reports, _ := sweep.Reports(w) // a workload may have none
-	for _, pod := range w.Pods {
-		refs = append(refs, kube.Pods.Named(w.Namespace, pod.Name))
-	}
 	if w.PodsErr != nil {
 		c.add("pods and logs", "", w.PodsErr)
 	}
-	services, err := w.Services(c.ctx, c.client)
+	refs, err := Related(c.ctx, c.client, w)
 	if err != nil {
 		c.add("services", "", err)
 	}
-	for _, service := range services {
-		refs = append(refs, kube.Services.Named(w.Namespace, service.Name))
-	}
-	for _, policy := range w.Network.Policies {
-		refs = append(refs, c.policyRef(policy))
-	}
-	for _, ref := range append(refs, reports...) {
+	for _, ref := range refs {
 		c.wg.Go(func() {
 			text, err := c.object(ref)
 			c.add(fmt.Sprintf("objects/%s-%s.yaml", strings.ToLower(ref.Kind), shorten(ref.Name)), text, err)
@@ -117,16 +105,6 @@ func shorten(name string) string {
 		return name
 	}
 	return name[:80] + "..." + name[len(name)-37:]
-}
-
-func (c *collector) policyRef(policy *netpol.Policy) kube.Ref {
-	for _, q := range append(slices.Clip(fleet.AdminPolicies), fleet.BaselinePolicies) {
-		if q.Kind == policy.Kind {
-			served, _ := c.client.Served(c.ctx, q) // reading the object reports any fault
-			return served.Named("", policy.Name)
-		}
-	}
-	return kube.NetworkPolicies.Named(policy.Namespace, policy.Name)
 }
 
 func (c *collector) object(ref kube.Ref) (string, error) {

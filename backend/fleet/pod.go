@@ -28,7 +28,8 @@ type Pod struct {
 	Finished    bool // it has ended, so it has no network
 	Terminating bool
 	Restarts    int
-	Containers  []string // the default one first
+	Containers  []string    // the default one first
+	States      []Container // of those, and of the init containers
 	Images      []string
 	Sidecar     *Sidecar
 	Owner       Key  // the workload that made it; zero for a bare pod
@@ -56,6 +57,7 @@ func fromPod(_ kube.Resource, from *corev1.Pod) *Pod {
 			p.Status, p.Message = status.State.Waiting.Reason, status.State.Waiting.Message
 		}
 	}
+	p.States = statesOf(from)
 	if p.Terminating {
 		p.Status = "Terminating"
 	}
@@ -77,6 +79,43 @@ func fromPod(_ kube.Resource, from *corev1.Pod) *Pod {
 		}
 	}
 	return p
+}
+
+// Container is how one container of a pod is doing.
+type Container struct {
+	Name, Image    string
+	State, Message string // Running, or why not
+	Ready, Started bool   // Started says that it has a log
+	Init           bool
+	Restarts       int
+	Last           string // how its previous run ended
+}
+
+func statesOf(pod *corev1.Pod) (all []Container) {
+	statuses := slices.Concat(pod.Status.ContainerStatuses, pod.Status.InitContainerStatuses)
+	ending := func(t *corev1.ContainerStateTerminated) string {
+		return fmt.Sprintf("%s (exit %d)", cmp.Or(t.Reason, "Ended"), t.ExitCode)
+	}
+	for i, spec := range slices.Concat(pod.Spec.Containers, pod.Spec.InitContainers) {
+		c := Container{Name: spec.Name, Image: spec.Image, State: "Pending", Init: i >= len(pod.Spec.Containers)}
+		if at := slices.IndexFunc(statuses, func(s corev1.ContainerStatus) bool { return s.Name == spec.Name }); at >= 0 {
+			status := statuses[at]
+			c.Ready, c.Restarts, c.Started = status.Ready, int(status.RestartCount), status.State.Waiting == nil || status.RestartCount > 0
+			switch state := status.State; {
+			case state.Running != nil:
+				c.State = string(corev1.PodRunning)
+			case state.Waiting != nil:
+				c.State, c.Message = state.Waiting.Reason, state.Waiting.Message
+			case state.Terminated != nil:
+				c.State, c.Message = ending(state.Terminated), state.Terminated.Message
+			}
+			if last := status.LastTerminationState.Terminated; last != nil {
+				c.Last, c.Started = ending(last), true
+			}
+		}
+		all = append(all, c)
+	}
+	return all
 }
 
 func networkOf(namespace string, labels map[string]string, spec *corev1.PodSpec) netpol.Pod {
@@ -122,6 +161,19 @@ func comparePods(a, b *Pod) int {
 func (s *Spec) OwnPods(ctx context.Context, c *kube.Client) ([]*Pod, error) {
 	pods, err := ListPods(ctx, c, s.Namespace, s.Selector)
 	return slices.DeleteFunc(pods, func(p *Pod) bool { return !s.Owns(p) }), err
+}
+
+// FollowPods hands over the workload's pods, the best first, whenever they change, until ctx ends. With an error they are as last seen.
+func (s *Spec) FollowPods(ctx context.Context, c *kube.Client, each func([]*Pod, error)) {
+	kube.FollowAll(ctx, c, kube.Pods.In(s.Namespace).Labelled(s.Selector.String()), func(r kube.Resource, from *corev1.Pod) *Pod {
+		if pod := fromPod(r, from); s.Owns(pod) {
+			return pod
+		}
+		return nil
+	}, func(pods []*Pod, err error) {
+		slices.SortFunc(pods, comparePods)
+		each(pods, err)
+	})
 }
 
 // Condition says in a few words how the pod is doing.

@@ -43,7 +43,7 @@ type Report struct {
 
 	Card    []byte // the stored copy, or nil
 	Signed  bool
-	Skills  []string
+	Skills  []Skill
 	Changed time.Time // when the stored copy last changed
 
 	ValidSignature         *bool
@@ -154,16 +154,10 @@ func (r *Report) store(raw jsontext.Value) {
 	}
 	var glance struct {
 		Signatures []struct{} `json:"signatures"`
-		Skills     []struct {
-			ID   string `json:"id"`
-			Name string `json:"name"`
-		} `json:"skills"`
+		Skills     []Skill    `json:"skills"`
 	}
 	_ = json.Unmarshal(raw, &glance) // the CRD's schema has checked the types
-	r.Card, r.Signed, r.Skills = raw, len(glance.Signatures) > 0, make([]string, len(glance.Skills))
-	for i, skill := range glance.Skills {
-		r.Skills[i] = cmp.Or(skill.Name, skill.ID)
-	}
+	r.Card, r.Signed, r.Skills = raw, len(glance.Signatures) > 0, glance.Skills
 }
 
 // IsRuntime reports whether this is an AgentRuntime, whose stored copy is the only one that can be verified again.

@@ -68,14 +68,14 @@ type podMark struct {
 }
 
 func markOf(r kube.Resource, from *corev1.Pod) *podMark {
-	pod := fromPod(r, from)
-	switch {
+	switch pod := fromPod(r, from); {
 	case pod.Finished:
 		return &podMark{}
 	case pod.Sidecar != nil:
 		return &podMark{pod.Owner, 1}
+	default:
+		return &podMark{owner: pod.Owner}
 	}
-	return &podMark{owner: pod.Owner}
 }
 
 // typeLabel returns the key by which the workload's pods can be found, or "".

@@ -194,17 +194,17 @@ func readableNamespaces(ctx context.Context, c *kube.Client) []string {
 	if mayList("") {
 		return nil
 	}
-	all, _ := kube.List[corev1.Namespace](ctx, c, kube.Namespaces.In("")) // the caller reports the first refusal
+	all, _ := Namespaces(ctx, c) // the caller reports the first refusal
 	var readable []string
 	var mu sync.Mutex
 	var group errgroup.Group
 	group.SetLimit(16)
-	for _, n := range all {
+	for _, name := range all {
 		group.Go(func() error {
-			if mayList(n.Name) {
+			if mayList(name) {
 				mu.Lock()
 				defer mu.Unlock()
-				readable = append(readable, n.Name)
+				readable = append(readable, name)
 			}
 			return nil
 		})
@@ -212,4 +212,13 @@ func readableNamespaces(ctx context.Context, c *kube.Client) []string {
 	_ = group.Wait()
 	slices.Sort(readable)
 	return readable
+}
+
+// Namespaces returns the names of all that the cluster has.
+func Namespaces(ctx context.Context, c *kube.Client) (names []string, _ error) {
+	all, err := kube.List[corev1.Namespace](ctx, c, kube.Namespaces.In(""))
+	for _, n := range all {
+		names = append(names, n.Name)
+	}
+	return names, err
 }

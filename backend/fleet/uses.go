@@ -81,11 +81,6 @@ func (s *Spec) ServiceNames() []string {
 	return []string{s.Name}
 }
 
-// Uses reports whether the workload's environment names the tool under one of its usual Service names.
-func (s *Spec) Uses(tool *Spec) bool {
-	return slices.ContainsFunc(tool.ServiceNames(), func(service string) bool { return s.Calls(tool.Namespace, service) })
-}
-
 // FrontedBy reports whether the Service sends traffic to the workload's pods.
 func (s *Spec) FrontedBy(service *corev1.Service) bool {
 	return service.Namespace == s.Namespace && len(service.Spec.Selector) > 0 && len(service.Spec.Ports) > 0 &&

@@ -79,14 +79,6 @@ type Workload struct {
 	isolation known // of everything that a quarantine is judged by
 }
 
-// Skills returns the names of the skills in the stored card, or else those that the workload declares.
-func (w *Workload) Skills() (names []string, known bool) {
-	if stored := w.Stored(); stored != nil {
-		return stored.Skills, true
-	}
-	return w.DeclaredSkills, w.DeclaredSkills != nil
-}
-
 // Stored returns the report that holds a copy of the card, or nil.
 func (w *Workload) Stored() *Report {
 	for _, report := range []*Report{w.Report, w.Runtime} {

@@ -14,7 +14,7 @@ const defaultHost = "mcp.127-0-0-1.sslip.io"
 var (
 	VirtualServers = kube.Resource{Group: "mcp.kuadrant.io", Version: "v1", Kind: "MCPVirtualServer", Plural: "mcpvirtualservers"}
 	Extensions     = kube.Resource{Group: "mcp.kuadrant.io", Version: "v1", Kind: "MCPGatewayExtension", Plural: "mcpgatewayextensions"}
-	gateways       = kube.Resource{Group: httpRoutes.Group, Version: "v1", Kind: "Gateway", Plural: "gateways"}
+	gateways       = kube.Resource{Group: Routes.Group, Version: "v1", Kind: "Gateway", Plural: "gateways"}
 )
 
 // VirtualServer is a named part of the gateway's tools.

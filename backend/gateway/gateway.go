@@ -26,7 +26,8 @@ var (
 		{Resource: kube.Resource{Group: "mcp.kuadrant.io", Version: "v1", Kind: "MCPServerRegistration", Plural: "mcpserverregistrations"}, Older: []string{"v1alpha1"}},
 		{Resource: kube.Resource{Group: "mcp.kagenti.com", Version: "v1alpha1", Kind: "MCPServerRegistration", Plural: "mcpserverregistrations"}},
 	}
-	httpRoutes = kube.Resource{Group: "gateway.networking.k8s.io", Version: "v1", Kind: "HTTPRoute", Plural: "httproutes"}
+	// Routes are what registrations point at.
+	Routes = kube.Resource{Group: "gateway.networking.k8s.io", Version: "v1", Kind: "HTTPRoute", Plural: "httproutes"}
 )
 
 // The values of a registration's spec.state, which exists from release 0.7 on.
@@ -96,7 +97,7 @@ func Registrations(ctx context.Context, c *kube.Client, namespace string) ([]*Re
 	if len(all) == 0 {
 		return nil, nil
 	}
-	routes, err := listWidely[httpRoute](ctx, c, httpRoutes, namespace)
+	routes, err := listWidely[httpRoute](ctx, c, Routes, namespace)
 	backends := map[[2]string][]Backend{}
 	for _, route := range routes {
 		key := [2]string{route.Namespace, route.Name}

@@ -5,13 +5,17 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
-	"errors"
 	"fmt"
+	"io"
+	"maps"
 	"net"
 	"net/http"
 	"net/url"
+	"os"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/go-logr/logr"
@@ -40,6 +44,7 @@ type Options struct {
 	Namespaces    []string
 	AllNamespaces bool
 	ReadOnly      bool
+	Console       bool // the screen is in use, so a credential plugin must not write on it unasked
 }
 
 // Client reads and writes objects. It is safe for concurrent use.
@@ -48,14 +53,28 @@ type Client struct {
 	Namespaces []string // from the flags or the context; none means all
 	Options    Options
 
+	Contexts []string // all that the kubeconfig has
+	Plugin   *Plugin  // nil unless there is one, and this is for a console
+
+	link     atomic.Pointer[link]
+	renewing sync.Mutex
+	renewed  time.Time
+	apis     apiWatch
+}
+
+// link is a connection with one set of credentials.
+type link struct {
 	config   *rest.Config
 	rest     *rest.RESTClient
 	sessions tls.ClientSessionCache
 }
 
+// client-go would log over the screen.
+var quiet = sync.OnceFunc(func() { klog.SetLogger(logr.Discard()) })
+
 // Connect reads the kubeconfig. It makes no request.
 func Connect(o Options) (*Client, error) {
-	klog.SetLogger(logr.Discard()) // client-go would log over the screen
+	quiet()
 
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	rules.ExplicitPath, rules.MigrationRules = o.Kubeconfig, nil
@@ -66,16 +85,11 @@ func Connect(o Options) (*Client, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot read the kubeconfig: %w; fix it, or name another with --kubeconfig", err)
 	}
-	c := &Client{Context: cmp.Or(o.Context, file.CurrentContext), Options: o, sessions: tls.NewLRUClientSessionCache(1)}
-	c.config, err = loader.ClientConfig()
+	c := &Client{Context: cmp.Or(o.Context, file.CurrentContext), Options: o, Contexts: slices.Sorted(maps.Keys(file.Contexts))}
+	config, err := loader.ClientConfig()
 	switch {
 	case err != nil && len(file.Contexts) > 0 && file.Contexts[c.Context] == nil:
-		var names []string
-		for name := range file.Contexts {
-			names = append(names, name)
-		}
-		slices.Sort(names)
-		return nil, fmt.Errorf("the kubeconfig has no context %q; choose one with --context: %s", c.Context, strings.Join(names, ", "))
+		return nil, fmt.Errorf("the kubeconfig has no context %q; choose one with --context: %s", c.Context, strings.Join(c.Contexts, ", "))
 	case clientcmd.IsEmptyConfig(err):
 		return nil, fmt.Errorf("no kubeconfig names a cluster (looked in %s); set KUBECONFIG or pass --kubeconfig, or try `make demo` in a checkout",
 			strings.Join(rules.GetLoadingPrecedence(), ", "))
@@ -93,7 +107,21 @@ func Connect(o Options) (*Client, error) {
 		return nil, err
 	}
 	c.Context = cmp.Or(c.Context, "in-cluster")
-	return c, c.open()
+	return c, c.open(config)
+}
+
+// renew takes the credentials that the kubeconfig has now, if they are for the same server. It is for after a refusal.
+func (c *Client) renew() {
+	c.renewing.Lock()
+	defer c.renewing.Unlock()
+	if time.Since(c.renewed) < time.Second {
+		return
+	}
+	o := c.Options
+	o.Context, c.renewed = c.Context, time.Now()
+	if fresh, err := Connect(o); err == nil && fresh.Server() == c.Server() {
+		utilnet.CloseIdleConnectionsFor(c.link.Swap(fresh.link.Load()).rest.Client.Transport)
+	}
 }
 
 // CheckNamespaces returns names sorted and without repeats, or says which cannot be a namespace.
@@ -109,40 +137,57 @@ func CheckNamespaces(names []string) ([]string, error) {
 	return slices.Compact(checked), nil
 }
 
-func (c *Client) open() (err error) {
+func (c *Client) open(config *rest.Config) (err error) {
 	// Only the kinds that are listed in bulk: client-go's full scheme doubles the start-up time.
 	scheme := runtime.NewScheme()
 	kinds := runtime.NewSchemeBuilder(corev1.AddToScheme, appsv1.AddToScheme, batchv1.AddToScheme, networkingv1.AddToScheme)
 	if err := kinds.AddToScheme(scheme); err != nil {
 		return err
 	}
-	c.config.NegotiatedSerializer = serializer.NewCodecFactory(scheme).WithoutConversion()
-	c.config.UserAgent = "kelpie"
-	c.config.QPS = -1 // the server's own priority and fairness applies
-	c.config.WarningHandler = rest.NoWarnings{}
-	c.config.Dial = (&net.Dialer{Timeout: dialTimeout, KeepAlive: 30 * time.Second}).DialContext
-	if u, err := url.Parse(c.config.Host); err == nil && net.ParseIP(u.Hostname()).IsLoopback() {
-		c.config.DisableCompression = true // it costs both ends more than it saves
+	config.NegotiatedSerializer = serializer.NewCodecFactory(scheme).WithoutConversion()
+	config.UserAgent = "kelpie"
+	config.QPS = -1 // the server's own priority and fairness applies
+	config.WarningHandler = rest.NoWarnings{}
+	config.Dial = (&net.Dialer{Timeout: dialTimeout, KeepAlive: 30 * time.Second}).DialContext
+	if u, err := url.Parse(config.Host); err == nil && net.ParseIP(u.Hostname()).IsLoopback() {
+		config.DisableCompression = true // it costs both ends more than it saves
 	}
-	if c.rest, err = rest.UnversionedRESTClientFor(c.withSessions(writeOnly{c.sessions})); err != nil {
+	l := &link{config: config, sessions: tls.NewLRUClientSessionCache(1)}
+	main := l.withSessions(writeOnly{l.sessions})
+	if config.ExecProvider != nil && c.Options.Console {
+		if c.Plugin, err = plugin(); err != nil {
+			return err
+		}
+		main.Wrap(func(inner http.RoundTripper) http.RoundTripper { return counting{inner, c.Plugin, -1} })
+		// client-go gives a plugin the stderr that it finds now, and has no other way to name one.
+		defer func(own *os.File) { os.Stderr = own }(os.Stderr)
+		os.Stderr = c.Plugin.stderr
+	}
+	if l.rest, err = rest.UnversionedRESTClientFor(main); err != nil {
 		return fmt.Errorf("cannot use the kubeconfig: %w", err)
+	} else if c.Plugin != nil {
+		l.rest.Client.Transport = counting{l.rest.Client.Transport, c.Plugin, 1}
 	}
+	c.link.Store(l)
 	return nil
 }
 
 // Server returns the address of the API server.
-func (c *Client) Server() string { return c.config.Host }
+func (c *Client) Server() string { return c.link.Load().config.Host }
 
 // Config returns what a port-forward needs to authenticate. Each has a connection of its own, so it resumes a TLS session to spare the handshake.
-func (c *Client) Config() *rest.Config { return c.withSessions(c.sessions) }
+func (c *Client) Config() *rest.Config {
+	l := c.link.Load()
+	return l.withSessions(l.sessions)
+}
 
 // writeOnly gives the tunnels a session. The main connection resumes none, so that it always shows the current certificate.
 type writeOnly struct{ tls.ClientSessionCache }
 
 func (writeOnly) Get(string) (*tls.ClientSessionState, bool) { return nil, false }
 
-func (c *Client) withSessions(sessions tls.ClientSessionCache) *rest.Config {
-	config := rest.CopyConfig(c.config)
+func (l *link) withSessions(sessions tls.ClientSessionCache) *rest.Config {
+	config := rest.CopyConfig(l.config)
 	config.WrapTransport = transport.Wrappers(func(inner http.RoundTripper) http.RoundTripper {
 		if settings, _ := utilnet.TLSClientConfig(inner); settings != nil { // plain HTTP has none
 			settings.ClientSessionCache = sessions
@@ -157,13 +202,16 @@ func (c *Client) URL(ref Ref, subresource string) *url.URL {
 	return c.request("GET", ref).SubResource(subresource).URL()
 }
 
-// SignIn runs the kubeconfig's credential plugin, if it has one, while the plugin can still prompt on the terminal.
-func (c *Client) SignIn(ctx context.Context) error {
-	if c.config.ExecProvider == nil {
+// SignIn runs the kubeconfig's credential plugin, if it has one, while the plugin can prompt on the terminal.
+func (c *Client) SignIn(stderr io.Writer) error {
+	if c.Plugin == nil {
 		return nil
 	}
-	if err := c.rest.Get().AbsPath("/version").Do(ctx).Error(); err != nil && strings.Contains(err.Error(), "getting credentials") {
-		return fmt.Errorf("the kubeconfig's credential plugin %s failed: %w", c.config.ExecProvider.Command, cmp.Or(errors.Unwrap(err), err))
+	defer c.Plugin.show(stderr)()
+	ctx, cancel := context.WithTimeout(context.Background(), time.Second) // for the server; client-go gives a plugin all the time that it takes
+	defer cancel()
+	if _, err := c.Version(ctx); err != nil && strings.Contains(err.Error(), "credential plugin") {
+		return err
 	}
 	return nil // the console reports any other fault, and retries
 }

@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -19,7 +20,7 @@ var (
 	// ErrNotServed means that the cluster has no such API, as when a CRD is not installed.
 	ErrNotServed = errors.New("the cluster does not serve this API")
 	// ErrReadOnly is returned for every write under --readonly.
-	ErrReadOnly = errors.New("read-only mode (--readonly) changes nothing")
+	ErrReadOnly = errors.New("read-only mode changes nothing")
 )
 
 // The faults that callers branch on.
@@ -81,6 +82,7 @@ func (c *Client) explain(err error, verb string, ref Ref) error {
 	}
 	say := func(format string, args ...any) error { return &explained{fmt.Sprintf(format, args...), err} }
 	if _, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
+		c.renew()
 		return say("the API server at %s has a certificate that the kubeconfig does not trust; fetch the kubeconfig again", c.Server())
 	}
 	if errors.Is(err, context.DeadlineExceeded) {
@@ -88,6 +90,13 @@ func (c *Client) explain(err error, verb string, ref Ref) error {
 	}
 	if failed, ok := errors.AsType[*url.Error](err); ok {
 		cause := failed.Err
+		if exec := c.link.Load().config.ExecProvider; exec != nil && strings.Contains(cause.Error(), "getting credentials") {
+			said := strings.TrimPrefix(cause.Error(), "getting credentials: ")
+			if c.Plugin != nil {
+				said = cmp.Or(c.Plugin.lastWords(), said)
+			}
+			return say("the kubeconfig's credential plugin %s failed: %s", exec.Command, said)
+		}
 		if op, ok := errors.AsType[*net.OpError](err); ok {
 			cause = op.Err
 		}
@@ -96,6 +105,7 @@ func (c *Client) explain(err error, verb string, ref Ref) error {
 	}
 	switch {
 	case apierrors.IsUnauthorized(err):
+		c.renew()
 		return say("the API server at %s refused the credentials of context %s; log in to the cluster again", c.Server(), c.Context)
 	case IsForbidden(err) && strings.Contains(err.Error(), " cannot "): // admission refuses with 403 too, in its own words
 		where := "across the cluster"

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"maps"
+	"slices"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -66,11 +68,34 @@ func (m *Mirror[T, P, V]) Follow(ctx context.Context) {
 			m.Status(err)
 		}
 		wait := delay
-		if delay = min(2*delay, lastRetry); errors.Is(err, ErrNotServed) || IsForbidden(err) {
+		switch delay = min(2*delay, lastRetry); {
+		case errors.Is(err, ErrNotServed) && m.Query.Resource != apiServices:
+			if wait = 0; m.Client.awaitAPI(ctx, slowRetry) {
+				wait = time.Second // for its CRDs to be established
+			}
+		case IsForbidden(err) || errors.Is(err, ErrNotServed):
 			wait = slowRetry
 		}
 		_ = pause(ctx, wait) // the loop checks ctx
 	}
+}
+
+// FollowAll hands over all the values of a query, in no order, whenever one changes, until ctx ends. With an error they are as last seen.
+func FollowAll[T any, P Object[T], V any](ctx context.Context, c *Client, q Query, reduce func(Resource, P) *V, each func([]*V, error)) {
+	values, listed := map[*V]bool{}, false
+	report := func(err error) {
+		listed = err == nil
+		each(slices.Collect(maps.Keys(values)), err)
+	}
+	(&Mirror[T, P, V]{Client: c, Query: q, Reduce: reduce, Status: report, Apply: func(changes []Change[V]) {
+		for _, change := range changes {
+			delete(values, change.Old)
+			values[change.New] = true
+		}
+		if delete(values, nil); listed && slices.ContainsFunc(changes, func(c Change[V]) bool { return c != Change[V]{} }) {
+			report(nil)
+		}
+	}}).Follow(ctx)
 }
 
 func pause(ctx context.Context, d time.Duration) error {

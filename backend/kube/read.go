@@ -150,7 +150,7 @@ func (c *Client) notServed(ctx context.Context, r Resource, err error) bool {
 	if !IsForbidden(err) {
 		return IsNotFound(err)
 	}
-	body, err := c.do(ctx, c.rest.Get().AbsPath(r.root()), "get", Ref{})
+	body, err := c.do(ctx, c.link.Load().rest.Get().AbsPath(r.root()), "get", Ref{})
 	var served struct {
 		Resources []struct {
 			Name string `json:"name"`
@@ -186,6 +186,7 @@ func Optional[T any](items []*T, err error) ([]*T, error) {
 type LogOptions struct {
 	Container        string
 	Previous, Follow bool
+	Timestamps       bool // before each line, in RFC 3339
 	Tail             int
 	Within           time.Duration // by the node's clock; 0 for any time
 }
@@ -198,6 +199,6 @@ func (c *Client) Logs(ctx context.Context, namespace, pod string, o LogOptions) 
 		request.Param("sinceSeconds", strconv.Itoa(int(o.Within.Seconds())+1))
 	}
 	stream, err := request.SubResource("log").Param("container", o.Container).Param("tailLines", strconv.Itoa(o.Tail)).
-		Param("previous", strconv.FormatBool(o.Previous)).Param("follow", strconv.FormatBool(o.Follow)).Stream(ctx)
+		Param("timestamps", strconv.FormatBool(o.Timestamps)).Param("previous", strconv.FormatBool(o.Previous)).Param("follow", strconv.FormatBool(o.Follow)).Stream(ctx)
 	return stream, c.explain(err, "read the logs of", ref)
 }

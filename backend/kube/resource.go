@@ -77,7 +77,7 @@ func (q Query) Labelled(selector string) Query {
 }
 
 func (c *Client) request(verb string, ref Ref) *rest.Request {
-	request := c.rest.Verb(verb).AbsPath(ref.root()).NamespaceIfScoped(ref.Namespace, ref.Namespace != "").Resource(ref.Plural)
+	request := c.link.Load().rest.Verb(verb).AbsPath(ref.root()).NamespaceIfScoped(ref.Namespace, ref.Namespace != "").Resource(ref.Plural)
 	if ref.Name != "" {
 		request = request.Name(ref.Name)
 	}

@@ -1,76 +1,215 @@
-// Package logs reads the logs of a workload's pods.
+// Package logs reads the logs of a workload, across its pods and their restarts.
 package logs
 
 import (
 	"bufio"
+	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"io"
 	"slices"
+	"strings"
 	"sync"
+	"time"
 
 	"github.com/kelpie-tui/kelpie/backend/fleet"
 	"github.com/kelpie-tui/kelpie/backend/kube"
-	"github.com/kelpie-tui/kelpie/internal/latch"
+	"github.com/kelpie-tui/kelpie/internal/secret"
+	"github.com/kelpie-tui/kelpie/internal/words"
 )
 
 const (
-	firstLines = 500
-	// These bound the memory of a log that never ends.
-	maxLines, maxLineSize = 20_000, 16 << 10
+	firstLines  = 500
+	maxLineSize = 16 << 10 // a longer line comes in pieces
+	maxPods     = 50
 )
 
-// Tail is the end of one container's log, as it grows. It is safe for concurrent use.
-type Tail struct {
-	Source  string // pod/container
-	Changed latch.Latch
+// AllContainers chooses every container of a pod.
+const AllContainers = "*"
 
-	mu    sync.Mutex
-	lines []string
-	err   error
+// Choice is which logs are wanted.
+type Choice struct {
+	Pod       string // "" for all
+	Container string // "" for the app's
+	Previous  bool   // the run before the last restart
+	Since     time.Time
+	Lines     int // of each container, at most; 0 for 500
 }
 
-// Follow opens the log of the workload's best pod, or of that pod's previous container, until ctx ends.
-func Follow(ctx context.Context, c *kube.Client, w *fleet.Spec, previous bool) (*Tail, error) {
-	pods, err := w.OwnPods(ctx, c)
-	if err != nil {
-		return nil, err
-	}
-	if len(pods) == 0 {
-		return nil, fmt.Errorf("%s has no pod to read logs from", w.Key)
-	}
-	pod := pods[0]
-	stream, err := c.Logs(ctx, w.Namespace, pod.Name, kube.LogOptions{Container: pod.Containers[0], Previous: previous, Follow: !previous, Tail: firstLines})
-	if err != nil {
-		return nil, err
-	}
-	t := &Tail{Source: pod.Name + "/" + pod.Containers[0], Changed: latch.New()}
-	go func() {
-		defer stream.Close()
-		for reader := bufio.NewReaderSize(stream, maxLineSize); ; {
-			line, _, err := reader.ReadLine() // a longer line comes in pieces
-			if t.add(string(line), err); err != nil {
-				return
+// Line is one line of a log, with its secrets masked, or else a note on that log.
+type Line struct {
+	At        time.Time `json:"at"` // by the node's clock
+	Pod       string    `json:"pod"`
+	Container string    `json:"container"`
+	Text      string    `json:"text"`
+	Note      bool      `json:"note,omitzero"`
+}
+
+// source is one run of one container.
+type source struct {
+	pod, container string
+	restarts       int
+}
+
+func (o Choice) sources(pods []*fleet.Pod) (all []source) {
+	for _, pod := range pods[:min(len(pods), maxPods)] {
+		for _, c := range pod.States {
+			chosen := o.Container == AllContainers || c.Name == cmp.Or(o.Container, pod.Containers[0])
+			if chosen && cmp.Or(o.Pod, pod.Name) == pod.Name && c.Started && (!o.Previous || c.Restarts > 0) {
+				all = append(all, source{pod.Name, c.Name, c.Restarts})
 			}
 		}
-	}()
-	return t, nil
+	}
+	return all
 }
 
-func (t *Tail) add(line string, err error) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	defer t.Changed.Set()
-	if t.err = err; err != nil {
-		return
+// none says why there is no log to read.
+func (o Choice) none(w *fleet.Spec, pods []*fleet.Pod) error {
+	switch {
+	case len(pods) == 0:
+		return fmt.Errorf("%s has no pod to read logs from", w.Key)
+	case o.Container != "" && o.Container != AllContainers && !slices.ContainsFunc(pods[0].States, func(c fleet.Container) bool { return c.Name == o.Container }):
+		return fmt.Errorf("its pods have no container %s; they have %s", o.Container, words.List(pods[0].Containers))
+	case o.Previous:
+		return errors.New("no container has restarted, so there is no previous log")
 	}
-	if t.lines = append(t.lines, line); len(t.lines) > maxLines {
-		t.lines = slices.Clone(t.lines[maxLines/4:]) // readers may still hold the old slice
+	return fmt.Errorf("no container has started: %s is %s", pods[0].Name, pods[0].Condition())
+}
+
+// read hands over the lines after a time, and returns the time of the last.
+func (s source) read(ctx context.Context, c *kube.Client, namespace string, o Choice, follow bool, after time.Time, each func(Line)) (time.Time, error) {
+	options := kube.LogOptions{Container: s.container, Previous: o.Previous, Follow: follow, Timestamps: true, Tail: cmp.Or(o.Lines, firstLines)}
+	if !after.IsZero() {
+		options.Within = time.Since(after) + time.Minute // the clocks may differ
+	}
+	stream, err := c.Logs(ctx, namespace, s.pod, options)
+	if err != nil {
+		return after, err
+	}
+	defer stream.Close()
+	line := Line{At: after, Pod: s.pod, Container: s.container}
+	for reader, continued := bufio.NewReaderSize(stream, maxLineSize), false; ; {
+		piece, more, err := reader.ReadLine()
+		if errors.Is(err, io.EOF) {
+			return line.At, nil
+		} else if err != nil {
+			return line.At, err
+		}
+		line.Text = string(piece)
+		if stamp, text, _ := strings.Cut(line.Text, " "); !continued {
+			if at, err := time.Parse(time.RFC3339Nano, stamp); err == nil {
+				line.At, line.Text = at, text
+			}
+		}
+		if continued = more; line.At.After(after) || after.IsZero() {
+			line.Text = secret.Scrub(line.Text)
+			each(line)
+		}
 	}
 }
 
-// Lines returns the log so far, and what ended it: nil while it goes on, io.EOF at its end.
-func (t *Tail) Lines() ([]string, error) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return slices.Clip(t.lines), t.err
+// Read returns what these pods of the workload have logged so far, in the order of time. With an error it returns what could be read.
+func Read(ctx context.Context, c *kube.Client, w *fleet.Spec, pods []*fleet.Pod, o Choice) (lines []Line, failure error) {
+	sources := o.sources(pods)
+	if len(sources) == 0 {
+		return nil, o.none(w, pods)
+	}
+	var mu sync.Mutex
+	var readers sync.WaitGroup
+	for _, s := range sources {
+		readers.Go(func() {
+			var own []Line
+			_, err := s.read(ctx, c, w.Namespace, o, false, o.Since, func(line Line) { own = append(own, line) })
+			mu.Lock()
+			defer mu.Unlock()
+			lines, failure = append(lines, own...), cmp.Or(failure, err)
+		})
+	}
+	readers.Wait()
+	slices.SortStableFunc(lines, func(a, b Line) int { return a.At.Compare(b.At) })
+	return lines, failure
+}
+
+// Follow hands over the lines so far and all later ones, one at a time, until ctx ends. New pods and restarts are picked up, and each fault is a note.
+func Follow(ctx context.Context, c *kube.Client, w *fleet.Spec, o Choice, each func(Line)) {
+	var mu sync.Mutex
+	var readers sync.WaitGroup
+	defer readers.Wait()
+	give := func(line Line) {
+		mu.Lock()
+		defer mu.Unlock()
+		if ctx.Err() == nil {
+			each(line)
+		}
+	}
+	following, first, said := map[source]context.CancelFunc{}, true, ""
+	w.FollowPods(ctx, c, func(pods []*fleet.Pod, err error) {
+		sources := o.sources(pods)
+		if err == nil && len(sources) == 0 {
+			err = o.none(w, pods)
+		} else if err == nil && len(pods) > maxPods {
+			err = fmt.Errorf("only %d of its %d pods are followed", maxPods, len(pods))
+		}
+		if err != nil && err.Error() != said {
+			said = err.Error()
+			give(Line{At: time.Now(), Text: said, Note: true})
+		}
+		for s, stop := range following {
+			if !slices.Contains(sources, s) {
+				stop()
+				delete(following, s)
+			}
+		}
+		fresh := slices.DeleteFunc(sources, func(s source) bool { return following[s] != nil })
+		last := map[source]time.Time{}
+		if first && len(fresh) > 1 { // so that the pods' past lines are in one order
+			backlog, _ := Read(ctx, c, w, pods, o) // following says what is wrong
+			for _, line := range backlog {
+				give(line)
+				last[source{pod: line.Pod, container: line.Container}] = line.At
+			}
+		}
+		for _, s := range fresh {
+			var current context.Context
+			if current, following[s] = context.WithCancel(ctx); !first {
+				give(Line{At: time.Now(), Pod: s.pod, Container: s.container, Note: true, Text: "started, after " + words.Count(s.restarts, "restart")})
+			}
+			readers.Go(func() {
+				s.follow(ctx, current, c, w.Namespace, o, cmp.Or(last[source{pod: s.pod, container: s.container}], o.Since), give)
+			})
+		}
+		first = first && len(fresh) == 0
+	})
+}
+
+// follow reads a run to its end. While that run is current, a stream that ends is opened again where it stopped.
+func (s source) follow(ctx, current context.Context, c *kube.Client, namespace string, o Choice, after time.Time, each func(Line)) {
+	var said string
+	for delay := time.Second; ; delay = min(2*delay, time.Minute) {
+		var err error
+		if after, err = s.read(ctx, c, namespace, o, !o.Previous, after, each); err != nil && err.Error() != said && current.Err() == nil {
+			said = err.Error()
+			each(Line{At: time.Now(), Pod: s.pod, Container: s.container, Text: said, Note: true})
+		}
+		if o.Previous {
+			return
+		}
+		select {
+		case <-current.Done():
+			return
+		case <-time.After(delay):
+		}
+	}
+}
+
+// Containers returns the names of a pod's containers, the app's first.
+func Containers(pod *fleet.Pod) []string {
+	names := slices.Clone(pod.Containers)
+	for _, c := range pod.States {
+		if c.Init {
+			names = append(names, c.Name)
+		}
+	}
+	return names
 }

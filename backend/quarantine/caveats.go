@@ -1,8 +1,6 @@
 package quarantine
 
 import (
-	"context"
-	"fmt"
 	"slices"
 
 	"github.com/kelpie-tui/kelpie/backend/fleet"
@@ -51,24 +49,4 @@ func (p *Plan) caveats(autoscaler string) []string {
 		}
 	}
 	return all
-}
-
-// findAutoscaler names the HorizontalPodAutoscaler of a workload, if there is one that the user may see.
-func findAutoscaler(ctx context.Context, c *kube.Client, w *fleet.Spec) string {
-	resource := kube.Resource{Group: "autoscaling", Version: "v2", Kind: "HorizontalPodAutoscaler", Plural: "horizontalpodautoscalers"}
-	all, _ := kube.List[struct {
-		kube.Meta `json:"metadata"`
-		Spec      struct {
-			Target struct {
-				Kind string `json:"kind"`
-				Name string `json:"name"`
-			} `json:"scaleTargetRef"`
-		} `json:"spec"`
-	}](ctx, c, resource.In(w.Namespace))
-	for _, scaler := range all {
-		if scaler.Spec.Target.Kind == w.Kind && scaler.Spec.Target.Name == w.Name {
-			return fmt.Sprintf("%s/%s", scaler.Namespace, scaler.Name)
-		}
-	}
-	return ""
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/kelpie-tui/kelpie/backend/fleet"
 	"github.com/kelpie-tui/kelpie/backend/gateway"
 	"github.com/kelpie-tui/kelpie/backend/netpol"
+	"github.com/kelpie-tui/kelpie/backend/rollout"
 	"github.com/kelpie-tui/kelpie/internal/words"
 )
 
@@ -74,7 +75,7 @@ func prepare(ctx context.Context, c fleet.Cluster, name fleet.Name, o Options) (
 	}
 	var wg sync.WaitGroup
 	wg.Go(func() { p.Dependents = p.dependents(ctx) })
-	wg.Go(func() { p.autoscaler = findAutoscaler(ctx, c.Client, p.Workload.Spec) })
+	wg.Go(func() { p.autoscaler = rollout.Autoscaler(ctx, c.Client, p.Workload.Spec) })
 	p.rehearse(ctx)
 	wg.Wait()
 

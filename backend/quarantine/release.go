@@ -9,6 +9,7 @@ import (
 
 	"github.com/kelpie-tui/kelpie/backend/fleet"
 	"github.com/kelpie-tui/kelpie/backend/kube"
+	"github.com/kelpie-tui/kelpie/backend/rollout"
 	"github.com/kelpie-tui/kelpie/backend/sweep"
 	"github.com/kelpie-tui/kelpie/backend/target"
 	"github.com/kelpie-tui/kelpie/card"
@@ -171,7 +172,7 @@ func (p *ReleasePlan) planWorkload() {
 		p.planUnfence()
 	}
 	if stop := record.Undo.Stop; stop != nil && (w.Stopped || replacing) {
-		spec, text := scaled(&fleet.Spec{Key: w.Key, Resource: w.Resource}, stop.Replicas)
+		spec, text := rollout.Scaled(&fleet.Spec{Key: w.Key, Resource: w.Resource}, stop.Replicas)
 		if w.Replicas > 0 && !replacing {
 			spec, text = kube.Merge{}, "Leave its scale alone, as someone has changed it since"
 		}

@@ -8,27 +8,16 @@ import (
 
 	"github.com/kelpie-tui/kelpie/backend/fleet"
 	"github.com/kelpie-tui/kelpie/backend/kube"
+	"github.com/kelpie-tui/kelpie/backend/rollout"
 	"github.com/kelpie-tui/kelpie/internal/words"
 )
 
 // A pod gets 30 seconds to end, unless it asks for more.
 const podPatience = 90 * time.Second
 
-// scaled returns the spec of a patch that gives the workload that many pods, and the change in words.
-func scaled(w *fleet.Spec, replicas int) (kube.Merge, string) {
-	verb := map[bool]string{true: "Suspend", false: "Resume"}[replicas == 0] + " the " + w.Kind
-	switch w.Resource {
-	case kube.Jobs:
-		return kube.Merge{"suspend": replicas == 0}, verb
-	case fleet.Sandboxes:
-		return kube.Merge{"operatingMode": map[bool]string{true: "Suspended", false: "Running"}[replicas == 0]}, verb
-	}
-	return kube.Merge{"replicas": replicas}, fmt.Sprintf("Scale the %s from %d to %d", w.Kind, w.Replicas, replicas)
-}
-
 // stopping fills in the step that ends the workload's pods, and notes in the record how to bring them back.
 func stopping(step *Step, c *kube.Client, w *fleet.Workload, record *fleet.Record) {
-	spec, text := scaled(w.Spec, 0)
+	spec, text := rollout.Scaled(w.Spec, 0)
 	step.Text = text + ", which ends its pods and loses their state"
 	step.await = ended(func(ctx context.Context) ([]*fleet.Pod, error) { return w.OwnPods(ctx, c) })
 	if w.Replicas == 0 {

@@ -3,6 +3,7 @@ package target
 import (
 	"context"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/kelpie-tui/kelpie/backend/fleet"
@@ -46,7 +47,15 @@ func (p Place) Open(ctx context.Context, c *kube.Client, o Options) (*Target, er
 func (p Place) Is(named config.Target, c *kube.Client) bool {
 	if p.URL != nil {
 		u, err := url.Parse(named.URL)
-		return err == nil && Place{URL: u}.Key(nil) == p.Key(nil)
+		if err != nil {
+			return false
+		}
+		for name, values := range u.Query() { // it may choose the tenant
+			if !slices.Equal(p.URL.Query()[name], values) {
+				return false
+			}
+		}
+		return Place{URL: u}.Key(nil) == p.Key(nil)
 	} else if named.Context != c.Context {
 		return false
 	}

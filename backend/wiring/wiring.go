@@ -21,7 +21,7 @@ import (
 	"github.com/kelpie-tui/kelpie/internal/secret"
 )
 
-// End is where an address leads.
+// End is where an address leads. It is empty until that has been read.
 type End string
 
 // The ends.
@@ -43,6 +43,7 @@ type Link struct {
 	Why      string // it leads nowhere, or is unknown
 	Service  string // as namespace/name
 	Workload *fleet.Workload
+	Through  bool // it is not the agent's own address, but a tool that the gateway serves
 }
 
 // Tracer follows addresses, and reads each object once. It is safe for concurrent use.
@@ -207,8 +208,13 @@ func (t *Tracer) services(ctx context.Context, namespace string) (map[string]*co
 func (t *Tracer) behind(ctx context.Context, service *corev1.Service, link Link) Link {
 	link, _ = once(t, "behind "+link.Service, func() (Link, error) {
 		workloads, err := t.workloads(ctx, service.Namespace)
-		if i := slices.IndexFunc(workloads, func(w *fleet.Workload) bool { return w.FrontedBy(service) }); i >= 0 {
-			link.End, link.Workload = Workload, workloads[i]
+		// The usual names first, as a namespace may hold thousands.
+		likely := slices.Concat(workloads[service.Name], workloads[strings.TrimSuffix(service.Name, "-mcp")])
+		if !slices.ContainsFunc(likely, func(w *fleet.Workload) bool { return w.FrontedBy(service) }) {
+			likely = workloads[""]
+		}
+		if i := slices.IndexFunc(likely, func(w *fleet.Workload) bool { return w.FrontedBy(service) }); i >= 0 {
+			link.End, link.Workload = Workload, likely[i]
 			return link, nil
 		} else if e := t.entrance(ctx); e.Namespace == service.Namespace && e.Service == service.Name {
 			link.End = Gateway
@@ -228,8 +234,9 @@ func (t *Tracer) behind(ctx context.Context, service *corev1.Service, link Link)
 	return link
 }
 
-func (t *Tracer) workloads(ctx context.Context, namespace string) ([]*fleet.Workload, error) {
-	return once(t, "workloads "+namespace, func() ([]*fleet.Workload, error) {
+// workloads returns those of a namespace by name, and all of them under "".
+func (t *Tracer) workloads(ctx context.Context, namespace string) (map[string][]*fleet.Workload, error) {
+	return once(t, "workloads "+namespace, func() (map[string][]*fleet.Workload, error) {
 		snapshot := t.known
 		if snapshot == nil || len(snapshot.Namespaces) > 0 && !slices.Contains(snapshot.Namespaces, namespace) {
 			var err error
@@ -237,6 +244,12 @@ func (t *Tracer) workloads(ctx context.Context, namespace string) ([]*fleet.Work
 				return nil, err
 			}
 		}
-		return slices.DeleteFunc(slices.Clone(snapshot.Workloads), func(w *fleet.Workload) bool { return w.Namespace != namespace }), nil
+		byName := map[string][]*fleet.Workload{}
+		for _, w := range snapshot.Workloads {
+			if w.Namespace == namespace {
+				byName[w.Name], byName[""] = append(byName[w.Name], w), append(byName[""], w)
+			}
+		}
+		return byName, nil
 	})
 }

@@ -189,7 +189,6 @@ const (
 	codeUnsupported    = -32004
 	codeVersion        = -32009
 	codeInvalidRequest = -32600
-	codeMethodNotFound = -32601
 )
 
 // declined is a way in which an agent says that it has run nothing. After any other error the call may have run.
@@ -204,7 +203,7 @@ const (
 func declinedBy(err error) declined {
 	var reason string
 	if refusal, ok := errors.AsType[*wire.RPCError](err); ok {
-		return map[int]declined{codeInvalidRequest: unknownCall, codeMethodNotFound: unknownCall, codeVersion: unknownCall, codeUnsupported: unofferedCall}[refusal.Code]
+		return map[int]declined{codeInvalidRequest: unknownCall, wire.MethodNotFound: unknownCall, codeVersion: unknownCall, codeUnsupported: unofferedCall}[refusal.Code]
 	} else if refusal, ok := errors.AsType[*wire.GRPCError](err); ok {
 		if reason = refusal.Reason; reason == "" && refusal.Code == codes.Unimplemented {
 			return unknownCall

@@ -35,25 +35,40 @@ type Credentials struct {
 
 	// Guard, if set, says why what is stored must not be sent now, or returns "". It is asked only if there is something to send.
 	Guard    func(context.Context) string
-	Given    bool // the token was named for this call, so the Guard has no say over it
-	OnDemand bool // nothing is sent until the target has refused a request
+	Given    bool     // the token was named for this call, so the Guard has no say over it
+	GivenKey bool     // the same of the secret to sign with
+	OnDemand bool     // nothing is sent until the target has refused a request
+	Shared   *Choices // with the other Credentials of the same target, unless it is nil
 
-	forced, demanded atomic.Bool
-	replaced         atomic.Pointer[Source]
+	own      Choices
+	demanded atomic.Bool
+}
+
+// Choices are what the user has decided about a target while kelpie runs.
+type Choices struct {
+	forced   atomic.Bool
+	replaced atomic.Pointer[Source]
+}
+
+func (c *Credentials) choices() *Choices { return cmp.Or(c.Shared, &c.own) }
+
+// Signing returns the credentials with nothing but the secret to sign with.
+func (c *Credentials) Signing() *Credentials {
+	return &Credentials{Kovrex: c.Kovrex, GivenKey: c.GivenKey, Guard: c.Withheld}
 }
 
 // Replace has later requests carry the tokens of another source.
-func (c *Credentials) Replace(token *Source) { c.replaced.Store(token) }
+func (c *Credentials) Replace(token *Source) { c.choices().replaced.Store(token) }
 
 // Tokens returns the source in use, or nil.
-func (c *Credentials) Tokens() *Source { return cmp.Or(c.replaced.Load(), c.Token) }
+func (c *Credentials) Tokens() *Source { return cmp.Or(c.choices().replaced.Load(), c.Token) }
 
 // Force overrules the Guard.
-func (c *Credentials) Force() { c.forced.Store(true) }
+func (c *Credentials) Force() { c.choices().forced.Store(true) }
 
 // Withheld says why what is stored would not be sent now, or returns "".
 func (c *Credentials) Withheld(ctx context.Context) string {
-	if c.Guard == nil || c.forced.Load() {
+	if c.Guard == nil || c.choices().forced.Load() {
 		return ""
 	}
 	return c.Guard(ctx)
@@ -102,12 +117,9 @@ func (c *Credentials) Authorize(ctx context.Context, method string, header http.
 	if method == http.MethodPost && strings.HasPrefix(header.Get("Authorization"), "Bearer "+kovrexKey) && header.Get("X-Idempotency-Key") == "" {
 		header.Set("X-Idempotency-Key", rand.Text())
 	}
-	if c.Kovrex != nil && header.Get(SignatureHeader) == "" {
-		var key string
-		if key, err = c.Kovrex.Get(ctx, nil); err == nil {
-			g.Secrets = append(g.Secrets, key)
-			Sign(header, key, body, time.Now())
-		}
+	// A signature names no host, so whoever gets one can use it at any agent that shares the secret.
+	if key := add(SignatureHeader, "", c.Kovrex, !c.GivenKey); key != "" {
+		Sign(header, key, body, time.Now())
 	}
 	return g, err
 }

@@ -165,13 +165,8 @@ func (c Client) Own() *Source {
 // What the client lacks is taken from the token, which so goes back only to its own issuer.
 func (c Client) Exchange(subject *Source, audiences func(context.Context) []string) *Source {
 	const accessToken = "urn:ietf:params:oauth:token-type:access_token"
-	return &Source{Name: subject.Name + ", exchanged", fetch: func(ctx context.Context, _ *Refusal) (token string, until time.Time, _ error) {
-		own, err := subject.Get(ctx, nil)
-		if err != nil {
-			return "", until, errors.New(err.Error()) // without it there is nothing to send, even if it has only lapsed
-		} else if own == "" {
-			return "", until, errors.New("there is no token to exchange; log in first")
-		}
+	var own string
+	exchange := func(ctx context.Context, _ *Refusal) (token string, until time.Time, err error) {
 		client := c
 		if claims := Decode(own); claims != nil {
 			client.Issuer, client.ID = cmp.Or(c.Issuer, claims.Issuer), cmp.Or(c.ID, claims.Client)
@@ -191,5 +186,19 @@ func (c Client) Exchange(subject *Source, audiences func(context.Context) []stri
 			return "", until, fmt.Errorf("%w; Keycloak exchanges tokens only for a confidential client, which --client-id and --client-secret-env name", first)
 		}
 		return "", until, cmp.Or(first, errors.New("only a workload's audience is known; name another with --audience"))
+	}
+	kept := &Source{fetch: exchange}
+	// The subject is asked every time, so that no token outlives the login that it came from.
+	return &Source{Name: subject.Name + ", exchanged", fetch: func(ctx context.Context, refused *Refusal) (string, time.Time, error) {
+		now, err := subject.Get(ctx, nil)
+		if err != nil {
+			return "", time.Now(), errors.New(err.Error()) // without it there is nothing to send, even if it has only lapsed
+		} else if now == "" {
+			return "", time.Now(), errors.New("there is no token to exchange; log in first")
+		} else if now != own {
+			own, kept = now, &Source{fetch: exchange}
+		}
+		token, err := kept.Get(ctx, refused)
+		return token, time.Now(), cmp.Or(errors.Unwrap(err), err)
 	}}
 }

@@ -66,8 +66,9 @@ func Fixed(name, value string) *Source {
 
 // FromHeader returns the source of a header in the config file.
 func FromHeader(name string, header config.Header) *Source {
-	if header.Secret != (config.Secret{}) {
-		return FromSecret(header.Secret)
+	if s := FromSecret(header.Secret); s != nil {
+		s.plain = header.Public
+		return s
 	}
 	s := Fixed("the header "+name, header.Text)
 	s.plain = !secret.InHeader(name, header.Text)
@@ -116,9 +117,10 @@ func readSecret(ctx context.Context, from config.Secret) ([]byte, error) {
 	} else if from.File != "" {
 		return textfile.ReadFile(from.File, maxSecret)
 	}
-	args, err := shellwords.Parse(from.Command)
-	if err != nil || len(args) == 0 {
-		return nil, errors.New("it is not a program and its arguments")
+	parser := shellwords.NewParser()
+	args, err := parser.Parse(from.Command)
+	if err != nil || len(args) == 0 || parser.Position >= 0 { // it stops at a pipe, whose input may hold more than the token
+		return nil, errors.New("it is not one program and its arguments; for a pipe or a redirection, write sh -c '…'")
 	}
 	ctx, cancel := context.WithTimeout(ctx, fetchTimeout)
 	defer cancel()

@@ -62,12 +62,14 @@ func (r Rule) Fail(detail, fix string) Line { return Line{string(r), Fail, detai
 func (r Rule) Skip(detail, fix string) Line { return Line{string(r), Skip, detail, fix} }
 
 // unsent is the line of a rule that takes a run of the agent or the tool.
-func (r Rule) unsent() Line { return r.Skip("it takes a real call", "give --send") }
+func (r Rule) unsent() Line {
+	return r.Skip("it takes a real call", "give --send, or press S in the console")
+}
 
 // broken is Fail, unless the call did not get past the target's authentication.
 func (r Rule) broken(err error, fix string) Line {
 	if wire.Unauthorized(err) {
-		return r.Skip(err.Error(), "log in, or give a token")
+		return r.Skip(err.Error(), "log in, or give a token; a tool also needs --exchange")
 	}
 	return r.Fail(err.Error(), fix)
 }

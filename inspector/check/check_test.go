@@ -145,7 +145,7 @@ func TestRossoctl(t *testing.T) {
 
 func TestTokensMustBeDemanded(t *testing.T) {
 	issuer, agent := peers.NewIssuer("http://localhost"), peers.Weather()
-	sidecar := &peers.Sidecar{Issuer: issuer, Audience: "own", Log: func(string) {}}
+	sidecar := &peers.Sidecar{Issuer: issuer, Audience: "own"}
 	anyToken := func(app http.Handler) http.Handler {
 		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 			if r.Header.Get("Authorization") == "" {
@@ -161,6 +161,20 @@ func TestTokensMustBeDemanded(t *testing.T) {
 			c := client(t, httptest.NewServer(f(handler)), map[bool]string{true: "/mcp"}[isTool], &auth.Credentials{Token: auth.Fixed("own", issuer.Mint(time.Hour, "own"))})
 			expect(t, want, []Line{Rule("none").Refuses(t.Context(), c, isTool, "", "fix"), Rule("other").Refuses(t.Context(), c, isTool, issuer.Mint(time.Hour, "account"), "fix")}, want)
 		}
+	}
+}
+
+func TestOtherWaysToDemandAToken(t *testing.T) {
+	agent := peers.Payments(nil)
+	keyed := func(app http.Handler) http.Handler {
+		return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+			map[bool]http.Handler{true: app, false: answering("POST", 401, "")(app)}[r.URL.Query().Has("api_key")].ServeHTTP(w, r)
+		})
+	}
+	const rpcError = `{"jsonrpc":"2.0","id":1,"error":{"code":%d,"message":%q}}`
+	for i, f := range []fault{keyed, answering("POST", 200, fmt.Sprintf(rpcError, -32000, "Unauthorized")), answering("POST", 200, fmt.Sprintf(rpcError, -32601, "no"))} {
+		c := client(t, httptest.NewServer(f(agent.Handler(agent.Card("/")))), "/?api_key=0123456789", nil)
+		expect(t, fmt.Sprint(i), []Line{Rule("none").Refuses(t.Context(), c, false, "", "fix")}, []string{"", "", "none:skip"}[i])
 	}
 }
 
@@ -237,6 +251,13 @@ func TestKovrex(t *testing.T) {
 		{"health:warn", setup{outer: answering("GET /health", 404, "")}},
 		{"errors:fail", setup{inner: answering("{\n", 500, "Traceback")}},
 		{"signature:fail", setup{outer: signsAll}},
+		{"signature:fail", setup{outer: func(good http.Handler) http.Handler {
+			return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+				map[bool]http.Handler{true: signsAll(good), false: good}[r.Header.Get(auth.SignatureHeader) == ""].ServeHTTP(w, r)
+			})
+		}}},
+		{"errors:skip signature:fail send:fail output-schema:skip", setup{outer: answering("tasks/get", 200, noGet), secret: "-not"}},
+		{"signature:skip", setup{inner: answering("tasks/get", 500, "oops")}},
 		{"", setup{outer: answering("tasks/get", 200, noGet)}},
 		{"signature:skip send:skip output-schema:skip", setup{outer: answering("tasks/get", 200, noGet), unsent: true}},
 		{"errors:skip signature:fail send:fail output-schema:skip", setup{secret: "-not"}},

@@ -38,20 +38,23 @@ type kovrex struct {
 	Options
 	Site
 	gateway *wire.Client // sends only the X-Kovrex headers
-	secret  *auth.Source
+	signs   bool
 	card    *card.Card
 	agent   *a2a.Client
 }
 
 // Kovrex goes through Kovrex's deployment checklist, calling as its gateway would.
 func Kovrex(ctx context.Context, c *wire.Client, site Site, o Options) []Line {
-	k := &kovrex{Options: o, Site: site, secret: c.Credentials.Kovrex, gateway: c.As(&auth.Credentials{Kovrex: c.Credentials.Kovrex})}
+	k := &kovrex{Options: o, Site: site, gateway: c.As(c.Credentials.Signing())}
+	grant, _ := k.gateway.Credentials.Authorize(ctx, "", http.Header{}, nil) // the lines then say that there is no secret
+	k.signs = len(grant.Secrets) > 0
 	var cardLine Line
 	k.card, cardLine = Rule("card").fetchCard(ctx, k.gateway, "agent.json")
 	k.agent = k.agentFor(k.gateway)
 	unknown := probe(ctx, k.gateway, http.MethodPost, k.agent.Route().URL, getUnknownTask())
-	lines := slices.Concat([]Line{cardLine}, k.fields(), []Line{k.reachable(cardLine), k.https(cardLine), k.cors(ctx), k.health(ctx), k.sidecar(unknown), k.errors(ctx), k.signature(ctx, unknown)})
-	return append(lines, k.send(ctx)...)
+	lines := slices.Concat([]Line{cardLine}, k.fields(), []Line{k.reachable(cardLine), k.https(cardLine), k.cors(ctx), k.health(ctx), k.sidecar(unknown), k.errors(ctx)})
+	sent, err := k.send(ctx)
+	return append(append(lines, k.signature(ctx, unknown, err)), sent...)
 }
 
 func (k *kovrex) agentFor(c *wire.Client) *a2a.Client {
@@ -208,39 +211,47 @@ func (k *kovrex) errors(ctx context.Context) Line {
 	return r.Pass("it answers an unknown method and broken JSON with JSON-RPC errors")
 }
 
-func (k *kovrex) signature(ctx context.Context, rightly answer) Line {
+// signature takes the answers to a rightly signed probe, and to the task.
+func (k *kovrex) signature(ctx context.Context, rightly answer, sent error) Line {
 	const r Rule = "signature"
-	forger := k.gateway.As(&auth.Credentials{Kovrex: auth.Fixed("another secret", rand.Text())})
-	wrongly := probe(ctx, forger, http.MethodPost, k.agent.Route().URL, getUnknownTask())
-	refusal := wrongly.err
-	// tasks/get is optional, and an agent may look at the method first.
-	if wrongly.code() == "-32601" && !k.Send {
-		return r.unsent()
-	} else if wrongly.code() == "-32601" {
-		refusal = k.agentFor(forger).Send(ctx, k.message(k.card)).Wait().Err
+	right := rightly.err
+	for _, key := range []*auth.Source{auth.Fixed("another secret", rand.Text()), nil} {
+		forger, what := k.gateway.As(&auth.Credentials{Kovrex: key}), map[bool]string{true: "no", false: "a wrong"}[key == nil]
+		wrongly := probe(ctx, forger, http.MethodPost, k.agent.Route().URL, getUnknownTask())
+		refusal := wrongly.err
+		// tasks/get is optional, and an agent may look at the method first.
+		if wrongly.code() == "-32601" && !k.Send {
+			return r.unsent()
+		} else if wrongly.code() == "-32601" {
+			refusal, right = k.agentFor(forger).Send(ctx, k.message(k.card)).Wait().Err, sent
+		}
+		if bySidecar(wrongly) || !turnedAway(refusal) && (unreached(refusal) || !wrongly.isRPC()) {
+			return r.Skip(cmp.Or(refusal, wrongly.fault()).Error(), "try again once the agent itself answers")
+		} else if !turnedAway(refusal) {
+			return r.Fail("it takes a call with "+what+" signature", "compare X-Kovrex-Signature with the HMAC of the timestamp, a dot and the body, on every call")
+		}
 	}
 	switch {
-	case bySidecar(wrongly) || !turnedAway(refusal) && (unreached(refusal) || !wrongly.isRPC()):
-		return r.Skip(cmp.Or(refusal, wrongly.fault()).Error(), "try again once the agent itself answers")
-	case !turnedAway(refusal):
-		return r.Fail("it takes a call with a wrong signature", "compare X-Kovrex-Signature with the HMAC of the timestamp, a dot and the body, on every call")
-	case k.secret == nil:
+	case !k.signs:
 		return r.Skip("it refuses a wrong signature, but may refuse the right one too", giveSecret)
-	case turnedAway(rightly.err):
+	case turnedAway(right):
 		return r.Fail("it also refuses the signature made with your secret", "check the secret, and hash the body's exact bytes; Kovrex's Python sample hashes b'…' if it is given bytes")
+	case unreached(right) || !rightly.isRPC():
+		return r.Skip("it refuses a wrong signature, but with the right one, "+cmp.Or(right, rightly.fault()).Error(), "try again once the agent itself answers")
 	}
-	return r.Pass("it refuses a wrong signature, and takes the right one")
+	return r.Pass("it refuses a wrong signature and none, and takes the right one")
 }
 
-func (k *kovrex) send(ctx context.Context) []Line {
+// send also returns what came of its task.
+func (k *kovrex) send(ctx context.Context) ([]Line, error) {
 	const send, output Rule = "send", "output-schema"
 	if !k.Send {
-		return []Line{send.unsent(), output.unsent()}
+		return []Line{send.unsent(), output.unsent()}, nil
 	}
 	m := k.message(k.card)
 	p := k.agent.Send(ctx, m).Wait()
 	sent, fits := send.outcome(p, "answer tasks/send of A2A 0.1 at the card's url"), output.Pass("the reply's data fits the skill's outputSchema")
-	if turnedAway(p.Err) && k.secret == nil {
+	if turnedAway(p.Err) && !k.signs {
 		sent = send.Skip(p.Err.Error(), giveSecret)
 	} else if turnedAway(p.Err) {
 		sent = send.Fail(p.Err.Error(), "see the lines for the signature and the sidecar")
@@ -253,5 +264,5 @@ func (k *kovrex) send(ctx context.Context) []Line {
 	case !checked:
 		fits = output.Skip("there is no data, or no outputSchema for it", "answer with a data part, and name its skill with --skill")
 	}
-	return []Line{sent, fits}
+	return []Line{sent, fits}, p.Err
 }

@@ -2,6 +2,7 @@ package check
 
 import (
 	"context"
+	"errors"
 	"net/http"
 	"net/url"
 	"slices"
@@ -105,9 +106,11 @@ func (r Rule) Refuses(ctx context.Context, c *wire.Client, isTool bool, token, f
 			err = agent.Get(ctx, unknownID()).Wait().Err
 		}
 	}
-	switch {
-	case wire.Unauthorized(err):
+	switch answered, _ := errors.AsType[*wire.RPCError](err); {
+	case turnedAway(err):
 		return r.Pass("it refuses " + what)
+	case answered != nil && answered.Code == wire.MethodNotFound:
+		return r.Skip("it lacks the one method that runs nothing, and may look at tokens only after that", "try `kelpie send --anonymous`")
 	case unreached(err):
 		return r.Skip(err.Error(), "try again once it answers")
 	}

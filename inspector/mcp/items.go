@@ -74,8 +74,8 @@ func (s *Session) List(ctx context.Context, kind Kind) (items []*Item, err error
 			}
 		}
 		switch refusal, _ := errors.AsType[*wire.RPCError](err); {
-		case err == nil && cursor == "", refusal != nil && refusal.Code == methodNotFound && !s.Info().Offers(kind.Capability()),
-			refusal != nil && refusal.Code == methodNotFound && kind == Templates:
+		case err == nil && cursor == "", refusal != nil && refusal.Code == wire.MethodNotFound && !s.Info().Offers(kind.Capability()),
+			refusal != nil && refusal.Code == wire.MethodNotFound && kind == Templates:
 			return items, nil
 		case err != nil:
 		case cursors[cursor]:
@@ -88,8 +88,6 @@ func (s *Session) List(ctx context.Context, kind Kind) (items []*Item, err error
 	}
 	return items, fmt.Errorf("list %s: %w", kind, err)
 }
-
-const methodNotFound = -32601
 
 func (s *Session) page(ctx context.Context, kind Kind, cursor string) (items []*Item, next string, err error) {
 	var accepted map[string]bool // the tools whose headers the SDK can send; nil if it could not read the page

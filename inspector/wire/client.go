@@ -32,7 +32,7 @@ const (
 )
 
 // ErrReadOnly is returned in place of anything that would run an agent or a tool.
-var ErrReadOnly = errors.New("read-only mode (--readonly) sends no task and calls no tool")
+var ErrReadOnly = errors.New("read-only mode sends no task and calls no tool")
 
 // Endpoint is one agent or tool, and the way there.
 type Endpoint struct {
@@ -90,11 +90,14 @@ func checkRedirect(next *http.Request, via []*http.Request) error {
 	return nil
 }
 
-// As returns a client of the same endpoint and log that has these credentials, and none of the user's headers.
+// As returns a client of the same endpoint and log that has these credentials, and none of the user's, in the headers or in the URL.
 func (c *Client) As(credentials *auth.Credentials) *Client {
 	other := &Client{Endpoint: c.Endpoint, Log: c.Log, transport: c.transport}
 	other.HTTP, other.Credentials, credentials.TLS = &http.Client{Transport: other, CheckRedirect: checkRedirect}, credentials, c.Credentials.TLS
 	other.SetHeaders(nil)
+	bare, query := *c.URL, c.URL.Query()
+	maps.DeleteFunc(query, func(name string, values []string) bool { return secret.InHeader(name, values[0]) })
+	other.URL, bare.User, bare.RawQuery = &bare, nil, query.Encode()
 	return other
 }
 

@@ -43,6 +43,9 @@ type RPCError struct {
 	Data    jsontext.Value `json:"data"`
 }
 
+// MethodNotFound is the Code for a method that the peer does not have.
+const MethodNotFound = -32601
+
 func (e *RPCError) Error() string {
 	text := fmt.Sprintf("it answered with JSON-RPC error %d: %s", e.Code, words.Clip(e.Message, 500))
 	if e.Data != nil && e.Data.Kind() != 'n' && !bytes.Contains(e.Data, []byte("google.rpc.ErrorInfo")) { // that only repeats the code

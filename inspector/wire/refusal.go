@@ -31,7 +31,7 @@ func (x *exchange) renew(ctx context.Context, status int) bool {
 	x.call.mu.Lock()
 	defer x.call.mu.Unlock()
 	x.grant.Lapse = cmp.Or(err, x.grant.Lapse)
-	return renewed && (r.OfToken() || s.grpc || s.method == http.MethodGet || x.call.Harmless)
+	return renewed && (r.OfToken() || s.method == http.MethodGet || x.call.Harmless)
 }
 
 func (x *exchange) diagnose(ctx context.Context, status int) auth.Diagnosis {

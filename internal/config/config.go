@@ -19,13 +19,22 @@ const maxSize = 1 << 20
 
 // File is the config file. Its zero value is the default.
 type File struct {
-	Trust    Trust              `yaml:"trust"`
-	Contexts map[string]Context `yaml:"contexts"`
-	Targets  map[string]Target  `yaml:"targets"`
+	Theme      Text               `yaml:"theme"`
+	Mouse      bool               `yaml:"mouse"`
+	CopyToFile bool               `yaml:"copyToFile"` // for a terminal that takes no OSC 52
+	Keys       map[Key]Key        `yaml:"keys"`       // where each of kelpie's own has moved to
+	Aliases    map[string]Text    `yaml:"aliases"`
+	Trust      Trust              `yaml:"trust"`
+	Contexts   map[string]Context `yaml:"contexts"`
+	Targets    map[string]Target  `yaml:"targets"`
+
+	path string
 }
 
 // Context holds the settings for one kubeconfig context.
 type Context struct {
+	Color       Color                `yaml:"color"`
+	ReadOnly    bool                 `yaml:"readonly"`
 	Trust       Trust                `yaml:"trust"`
 	Credentials Credentials          `yaml:"credentials"`
 	Namespaces  map[string]Namespace `yaml:"namespaces"`
@@ -60,7 +69,7 @@ func Load(path string) (*File, error) {
 	if !named {
 		path = filepath.Join(cmp.Or(os.Getenv("XDG_CONFIG_HOME"), filepath.Join(home, ".config")), "kelpie", "config.yaml")
 	}
-	file := new(File)
+	file := &File{path: path}
 	text, err := textfile.ReadFile(path, maxSize)
 	if errors.Is(err, fs.ErrNotExist) && !named {
 		return file, nil
@@ -80,7 +89,9 @@ func Load(path string) (*File, error) {
 			}
 		}
 	}
-	locate(&file.Trust.Bundle, &file.Trust.JWKS)
+	if locate(&file.Trust.Bundle, &file.Trust.JWKS); IsThemeFile(file.Theme.Value) {
+		locate(&file.Theme.Value)
+	}
 	for name, context := range file.Contexts {
 		locate(&context.Trust.Bundle, &context.Trust.JWKS)
 		context.Credentials.locate(locate)

@@ -5,6 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"net/textproto"
+	"regexp"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -17,6 +20,8 @@ type Credentials struct {
 	OAuth        OAuth             `yaml:"oauth"`
 	KovrexSecret Secret            `yaml:"kovrexSecret"`
 	TLS          TLS               `yaml:"tls"`
+	// Displaced is the token that a client's secret has won over. It is still the one to exchange.
+	Displaced Secret `yaml:"-"`
 }
 
 // Secret is where a secret is read from: one of the three.
@@ -30,6 +35,7 @@ type Secret struct {
 type Header struct {
 	Text string
 	Secret
+	Public bool // what is read is no secret
 }
 
 // UnmarshalYAML implements yaml.Unmarshaler. A value in place of a source is refused without quoting it.
@@ -46,8 +52,15 @@ func (s *Secret) UnmarshalYAML(node *yaml.Node) error {
 // UnmarshalYAML implements yaml.Unmarshaler.
 func (h *Header) UnmarshalYAML(node *yaml.Node) error {
 	if node.Kind == yaml.ScalarNode {
-		h.Text = node.Value
+		if h.Text = node.Value; regexp.MustCompile(`\$[{(]\w|(^| )\$[A-Z_]+$`).MatchString(h.Text) {
+			return fmt.Errorf("line %d: no variable is expanded here; write {env: NAME}, or use token for a bearer token", node.Line)
+		}
 		return nil
+	}
+	for i := 0; i+1 < len(node.Content); i += 2 {
+		if node.Content[i].Value == "secret" && node.Content[i+1].Value == "false" {
+			h.Public, node = true, &yaml.Node{Kind: node.Kind, Line: node.Line, Content: slices.Concat(node.Content[:i], node.Content[i+2:])}
+		}
 	}
 	return h.Secret.UnmarshalYAML(node)
 }
@@ -97,11 +110,19 @@ func (t Target) check() error {
 }
 
 // Over returns c with its gaps filled from base. A client's secret stays with its own id and issuer.
+// A token and an Authorization header are one setting.
 func (c Credentials) Over(base Credentials) Credentials {
 	headers := map[string]Header{}
-	maps.Copy(headers, base.Headers)
-	maps.Copy(headers, c.Headers)
-	if c.Headers = headers; c.OAuth.ClientSecret == (Secret{}) {
+	take := func(from map[string]Header) {
+		for _, name := range slices.Sorted(maps.Keys(from)) {
+			headers[textproto.CanonicalMIMEHeaderKey(name)] = from[name]
+		}
+	}
+	if take(base.Headers); c.Token != (Secret{}) || c.OAuth.ClientSecret != (Secret{}) {
+		delete(headers, "Authorization")
+	}
+	take(c.Headers)
+	if c.Headers, c.Displaced = headers, cmp.Or(c.Displaced, base.Token, base.Displaced); c.OAuth.ClientSecret == (Secret{}) {
 		c.Token = cmp.Or(c.Token, base.Token)
 	}
 	c.KovrexSecret, c.TLS.CA = cmp.Or(c.KovrexSecret, base.KovrexSecret), cmp.Or(c.TLS.CA, base.TLS.CA)

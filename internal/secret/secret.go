@@ -108,28 +108,39 @@ func (v Values) Settled(text string) string {
 	return text
 }
 
-// In each shape, the first group is what comes before the secret and the second what comes after.
-var shapes = sync.OnceValue(func() []*regexp.Regexp {
-	return []*regexp.Regexp{
-		regexp.MustCompile(`(\b(?i:bearer|basic) )[\w.~+/=-]{8,}()`),
-		regexp.MustCompile(`()\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*()`),
-		regexp.MustCompile(`()\b(?:sk-|kvx_|gh[pousr]_|github_pat_|xox[a-z]-|AKIA)[\w-]{12,}()`),
-		regexp.MustCompile(`(://[^/\s:@"]*:)[^/\s@"]+(@)`),
-		regexp.MustCompile(`(-----BEGIN [A-Z ]*PRIVATE KEY-----)[^-]+()`),
-		regexp.MustCompile(`(?i)(\b(?:cookie|authorization)\\?["']?: ?\\?["']?(?:bearer |basic |token )?)[^\r\n"'\\]{4,}()`),
-		regexp.MustCompile(`(?i)((?:(?:api|access|private)[_-]?key|secret(?:[_-]?key)?|token|passw(?:or)?d|[_-]pass)\\?["']? ?[:=] ?\\?["']?)[^\s"'\\&,;{\[]{4,}()`),
-	}
-})
+// shape is a form of secret. In its pattern, the first group is what comes before the secret and the second what comes after.
+type shape struct {
+	hints   []string // in lower case; text with none of them is spared the pattern, which is a hundred times slower
+	pattern func() *regexp.Regexp
+}
+
+func shaped(hints, pattern string) shape {
+	return shape{strings.Split(hints, ","), sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })}
+}
+
+var shapes = []shape{
+	shaped("bearer ,basic ", `(\b(?i:bearer|basic) )[\w.~+/=-]{8,}()`),
+	shaped("eyj", `()\beyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*()`),
+	shaped("sk-,kvx_,ghp_,gho_,ghu_,ghs_,ghr_,github_pat_,xox,akia", `()\b(?:sk-|kvx_|gh[pousr]_|github_pat_|xox[a-z]-|AKIA)[\w-]{12,}()`),
+	shaped("@", `(://[^/\s:@"]*:)[^/\s@"]+(@)`),
+	shaped("private key", `(-----BEGIN [A-Z ]*PRIVATE KEY-----)[^-]+()`),
+	shaped("cookie,authorization", `(?i)(\b(?:cookie|authorization)\\?["']?: ?\\?["']?(?:bearer |basic |token )?)[^\r\n"'\\]{4,}()`),
+	shaped("key,secret,token,pass", `(?i)((?:(?:api|access|private)[_-]?key|secret(?:[_-]?key)?|token|passw(?:or)?d|[_-]pass)\\?["']? ?[:=] ?\\?["']?)[^\s"'\\&,;{\[]{4,}()`),
+}
 
 // Scrub hides whatever has the shape of a secret, in text whose secrets are not known.
 func Scrub(text string) string {
-	for i, shape := range shapes() {
-		text = shape.ReplaceAllStringFunc(text, func(match string) string {
+	lower := strings.ToLower(text)
+	for i, s := range shapes {
+		if !slices.ContainsFunc(s.hints, func(hint string) bool { return strings.Contains(lower, hint) }) {
+			continue
+		}
+		text = s.pattern().ReplaceAllStringFunc(text, func(match string) string {
 			// "A basic understanding" is prose.
 			if _, word, _ := strings.Cut(match, " "); i == 0 && len(word) < 20 && strings.Trim(word[1:], "abcdefghijklmnopqrstuvwxyz.-") == "" {
 				return match
 			}
-			return shape.ReplaceAllString(match, "${1}"+Masked+"${2}")
+			return s.pattern().ReplaceAllString(match, "${1}"+Masked+"${2}")
 		})
 	}
 	return text

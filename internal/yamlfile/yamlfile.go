@@ -4,6 +4,7 @@ package yamlfile
 import (
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"regexp"
 	"strings"
@@ -25,7 +26,22 @@ func Decode(text []byte, value any) error {
 	if errors.Is(err, io.EOF) {
 		return nil
 	}
-	return errors.New(mistake(err))
+	return errors.New(withKeys(mistake(err), text))
+}
+
+// withKeys adds to each line number in a message the key that stands on that line, if that is certain and the message lacks it.
+func withKeys(message string, text []byte) string {
+	lines := bytes.Split(text, []byte("\n"))
+	return regexp.MustCompile(`line \d+:`).ReplaceAllStringFunc(message, func(place string) string {
+		var n int
+		if _, err := fmt.Sscanf(place, "line %d:", &n); err != nil || n < 1 || n > len(lines) || strings.Contains(message, place+" there is no setting") {
+			return place
+		}
+		if keys := regexp.MustCompile(`([\w-]+):(?:\s|$)`).FindAllSubmatch(lines[n-1], 2); len(keys) == 1 {
+			return fmt.Sprintf("line %d, %s:", n, keys[0][1])
+		}
+		return place
+	})
 }
 
 // mistake rewords the decoder's error, which speaks of Go types.

@@ -32,11 +32,12 @@ type Sidecar struct {
 
 	Issuer   *Issuer
 	Audience string
-	Log      func(line string)
+	Log      Journal
+	events   Journal
 }
 
 func (s *Sidecar) log(message, cause string) {
-	s.Log(fmt.Sprintf("time=%s level=INFO msg=%q error=%q", time.Now().UTC().Format("2006-01-02T15:04:05.000Z"), message, cause))
+	s.Log.Add(fmt.Sprintf("time=%s level=INFO msg=%q error=%q", time.Now().UTC().Format("2006-01-02T15:04:05.000Z"), message, cause))
 }
 
 // Guard lets in only tokens for the workload's own audience.
@@ -45,8 +46,14 @@ func (s *Sidecar) Guard(app http.Handler) http.Handler {
 		token, isBearer := strings.CutPrefix(r.Header.Get("Authorization"), "Bearer ")
 		message := "token validation failed"
 		switch err := s.Issuer.verify(token, s.Audience); {
-		case err == nil || strings.HasPrefix(r.URL.Path, "/.well-known/") || r.URL.Path == "/healthz":
+		case strings.HasPrefix(r.URL.Path, "/.well-known/") || r.URL.Path == "/healthz":
 			app.ServeHTTP(w, r)
+			return
+		case err == nil:
+			s.pass("inbound", r.Host, r.URL.Path, demoUser, nil, func() int {
+				app.ServeHTTP(w, r)
+				return http.StatusOK
+			})
 			return
 		case token == "":
 			message = "missing Authorization header"
@@ -55,6 +62,8 @@ func (s *Sidecar) Guard(app http.Handler) http.Handler {
 		default:
 			s.log("JWT validation failed", "validating JWT: "+err.Error())
 		}
+		reason := map[bool]string{true: "no_header", false: "jwt_failed"}[token == ""]
+		s.record("inbound", "denied", r.Host, "", http.StatusUnauthorized, object{"action": "deny", "reason": reason, "path": r.URL.Path}, object{"error": object{"message": message}})
 		reply(w, http.StatusUnauthorized, object{"error": "auth.unauthorized", "message": message, "plugin": "jwt-validation"})
 	})
 }
@@ -67,8 +76,13 @@ func Payments(sidecar *Sidecar) *Agent {
 		Answer: func(r *Reply) {
 			if r.State(a2a.TaskStateWorking, ""); strings.Contains(r.Asked, "salaries") {
 				sidecar.log("token exchange failed", "token exchange failed (HTTP 400): invalid_request: Requested audience not available: payroll")
+				sidecar.record("outbound", "denied", "payroll-mcp:8000", demoUser, http.StatusServiceUnavailable, object{"action": "deny", "reason": "token_exchange_failed", "path": "/mcp"}, nil)
 				r.State(a2a.TaskStateFailed, `The payroll tool answered 503: {"error":"upstream.token-exchange-failed"}`)
 				return
+			}
+			if sidecar != nil {
+				call := object{"method": "tools/call", "params": object{"name": "search_accounts", "arguments": object{"query": r.Asked}}}
+				sidecar.pass("outbound", "vault-mcp:8000", "/mcp", demoUser, object{"mcp": call}, func() int { return http.StatusOK })
 			}
 			r.Write("It is paid.")
 			r.Done()

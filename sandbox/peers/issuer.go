@@ -56,7 +56,7 @@ func (i *Issuer) Mint(life time.Duration, audience ...string) string {
 }
 
 func (i *Issuer) sign(c Claims) string {
-	c.Issuer, c.ID, c.Subject, c.User, c.Client, c.Scope = i.URL, rand.Text(), "7c1e", "demo-user", "rossoctl", "openid profile"
+	c.Issuer, c.ID, c.Subject, c.User, c.Client, c.Scope = i.URL, rand.Text(), "7c1e", demoUser, "rossoctl", "openid profile"
 	signer, _ := jose.NewSigner(jose.SigningKey{Algorithm: jose.HS256, Key: i.key}, nil) // the key is long enough
 	token, _ := jwt.Signed(signer).Claims(c).Serialize()
 	return token
@@ -130,3 +130,5 @@ func (i *Issuer) grant(w http.ResponseWriter, r *http.Request) {
 	}
 	reply(w, http.StatusOK, object{"access_token": i.sign(claims), "refresh_token": i.Mint(24*time.Hour, i.URL), "token_type": "Bearer", "expires_in": life.Seconds()})
 }
+
+const demoUser = "demo-user"

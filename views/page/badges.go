@@ -4,13 +4,11 @@ package page
 import (
 	"cmp"
 	"fmt"
-	"strconv"
 	"time"
 
 	"github.com/kelpie-tui/kelpie/backend/fleet"
 	"github.com/kelpie-tui/kelpie/backend/kube"
 	"github.com/kelpie-tui/kelpie/card"
-	"github.com/kelpie-tui/kelpie/inspector/history"
 	"github.com/kelpie-tui/kelpie/internal/words"
 	"github.com/kelpie-tui/kelpie/themes"
 	"github.com/kelpie-tui/kelpie/ui"
@@ -134,77 +132,6 @@ func Ready(w *fleet.Workload) Badge {
 
 // Age returns how old something is.
 func Age(t time.Time) Badge { return Badge{Word: words.Span(time.Since(t)), Tone: themes.Dim} }
-
-// Column is a column of a list, for the console and for `get` alike.
-type Column[T any] struct {
-	Title      string
-	Badge      func(T) Badge
-	Min, Spare int // as in ui.Column
-}
-
-// WorkloadColumns returns the columns for the workloads of one type, or of all.
-func WorkloadColumns(t fleet.Type, checksOff func() bool, last func(*fleet.Workload) *history.Record) []Column[*fleet.Workload] {
-	type column = Column[*fleet.Workload]
-	columns := []column{
-		{"NAMESPACE", func(w *fleet.Workload) Badge { return plain(w.Namespace) }, 12, 0},
-		{"NAME", func(w *fleet.Workload) Badge { return plain(w.Name) }, 20, 0},
-	}
-	if t == "" {
-		columns = append(columns, column{"TYPE", func(w *fleet.Workload) Badge { return plain(string(w.Type)) }, 0, 2})
-	}
-	columns = append(columns, column{"READY", Ready, 0, 0})
-	if t != fleet.Tool {
-		columns = append(columns,
-			column{"SIGNATURE", func(w *fleet.Workload) Badge { return Signature(w, checksOff()) }, 0, 0},
-			column{"IDENTITY", func(w *fleet.Workload) Badge { return Identity(w, checksOff()) }, 0, 3})
-	}
-	columns = append(columns,
-		column{"NETWORK", func(w *fleet.Workload) Badge { return Network(w.Network) }, 0, 0},
-		column{"AUTH", Auth, 0, 4},
-		column{"PROTOCOL", protocol, 0, 8})
-	if t != fleet.Tool {
-		columns = append(columns, column{"SKILLS", skills, 0, 7})
-	}
-	return append(columns,
-		column{"KIND", func(w *fleet.Workload) Badge { return Badge{Word: w.Kind, Tone: themes.Dim} }, 0, 9},
-		column{"LAST CALL", func(w *fleet.Workload) Badge { return LastCall(last(w)) }, 0, 5},
-		column{"AGE", func(w *fleet.Workload) Badge { return Age(w.Created) }, 0, 6})
-}
-
-func protocol(w *fleet.Workload) Badge {
-	switch {
-	case w.Protocol == "":
-		return none
-	case w.Transport == "sse":
-		return plain(w.Protocol + " (sse)")
-	}
-	return plain(w.Protocol)
-}
-
-func skills(w *fleet.Workload) Badge {
-	if names, known := w.Skills(); known {
-		return plain(strconv.Itoa(len(names)))
-	}
-	return none
-}
-
-// QuarantineColumns are the columns of the list of quarantines.
-var QuarantineColumns = []Column[*fleet.Quarantine]{
-	{"NAMESPACE", func(q *fleet.Quarantine) Badge { return plain(q.Key().Namespace) }, 12, 0},
-	{"NAME", func(q *fleet.Quarantine) Badge {
-		if q.Workload == nil && len(q.Pods) > 0 {
-			return plain(q.Key().Name + " (only pods)")
-		} else if q.Workload == nil {
-			return Badge{Word: q.Key().Name + " (gone)", Tone: themes.Dim}
-		}
-		return plain(q.Key().Name)
-	}, 20, 0},
-	{"NETWORK", func(q *fleet.Quarantine) Badge { return Network(q.Network) }, 0, 0},
-	{"ENFORCEMENT", func(q *fleet.Quarantine) Badge { return Enforcement(q.Record.Enforcement()) }, 0, 2},
-	{"BY", func(q *fleet.Quarantine) Badge { return plain(q.Record.By) }, 10, 0},
-	{"AGE", func(q *fleet.Quarantine) Badge { return Age(q.Record.At) }, 0, 0},
-	{"REASON", func(q *fleet.Quarantine) Badge { return plain(q.Record.Reason) }, 12, 1},
-}
 
 // Enforcement returns the badge of a proof's result.
 func Enforcement(e fleet.Enforcement) Badge {

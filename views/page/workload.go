@@ -108,7 +108,7 @@ func Reach(n fleet.Network, record *fleet.Record) ui.Doc {
 }
 
 // Describe lays out a workload with its Pods and events.
-func Describe(w *fleet.Workload, events []fleet.Event, eventsErr error, route string, stats history.Stats) ui.Doc {
+func Describe(w *fleet.Workload, events []*fleet.Event, eventsErr error, route string, stats history.Stats) ui.Doc {
 	var doc ui.Doc
 	doc.Heading(strings.ToUpper(string(w.Type)), ui.Plain(w.Ref().String()))
 	doc.Field("About", ui.Plain(w.Description))

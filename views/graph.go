@@ -1,0 +1,134 @@
+package views
+
+import (
+	"cmp"
+	"slices"
+	"time"
+
+	"github.com/kelpie-tui/kelpie/backend/fleet"
+	"github.com/kelpie-tui/kelpie/backend/wiring"
+	"github.com/kelpie-tui/kelpie/ui"
+	"github.com/kelpie-tui/kelpie/views/page"
+)
+
+// retraceGap spares the API server while the fleet keeps changing.
+const retraceGap = 3 * time.Second
+
+// wired is where the agents' addresses lead. It is worked out only while a screen asks for it.
+type wired struct {
+	store   *fleet.Store
+	shape   shape // of the fleet that was traced
+	at      time.Time
+	tracing bool
+	traced  bool // else it is only what the templates say
+
+	agents    []*wiring.Agent
+	workloads []*fleet.Workload
+	tools     func(*fleet.Workload) []string
+}
+
+// trace returns the map as far as it is known, and has it brought up to date. The pointer changes when the map does.
+func (c *console) trace() *wired {
+	snapshot := c.snapshot
+	if c.wired == nil || c.wired.store != c.store || !c.wired.traced && !c.wired.tracing && c.wired.shape != c.tally.shape {
+		agents := wiring.Sketch(snapshot.Workloads)
+		c.wired = &wired{store: c.store, shape: c.tally.shape, agents: agents, workloads: snapshot.Workloads, tools: wiring.ToolNames(agents)}
+	}
+	known := c.wired
+	if known.tracing || !snapshot.Listed || known.traced && known.shape == c.tally.shape {
+		return known
+	} else if wait := retraceGap - time.Since(known.at); wait > 0 {
+		c.RedrawIn(wait)
+		return known
+	}
+	known.tracing = true
+	fresh := &wired{store: c.store, shape: c.tally.shape, traced: true, workloads: snapshot.Workloads}
+	ui.Go(c.App, func() (*wired, error) {
+		fresh.agents = wiring.NewTracer(c.cluster, snapshot).Map(c.ctx, snapshot.Workloads)
+		if fresh.tools = wiring.ToolNames(fresh.agents); snapshot.Settled {
+			fresh.at = time.Now()
+		}
+		return fresh, nil
+	}, func(fresh *wired, _ error) {
+		if c.wired == known {
+			c.wired = fresh
+		}
+	})
+	return known
+}
+
+// graphScreen is the map of agents, tools and models.
+type graphScreen struct {
+	*console
+	list[page.Branch, page.BranchPlace]
+	reverse, faultsOnly bool
+	only                *fleet.Key // the one tree to show
+	shown               *wired
+}
+
+func newGraphScreen(c *console) *graphScreen {
+	s := &graphScreen{console: c}
+	s.table.Columns, s.table.Key, s.table.Fixed = columns(c, page.BranchColumns), func(b page.Branch) page.BranchPlace { return b.Place }, true
+	return s
+}
+
+func (c *console) showUses(w *fleet.Workload) {
+	s := newGraphScreen(c)
+	s.only, s.reverse = &w.Key, w.Type == fleet.Tool
+	c.Push(s)
+}
+
+func (s *graphScreen) refresh() {
+	s.shown = s.trace()
+	filter := s.parse(s.console)
+	var rows []page.Branch
+	trees := page.Map(s.shown.agents, s.shown.workloads, s.reverse, s.only)
+	s.total, s.counted = len(trees), 0
+	for _, tree := range trees {
+		if tree.Passes(filter) && (!s.faultsOnly || slices.ContainsFunc(tree, page.Branch.Faulty)) {
+			rows, s.counted = append(rows, tree...), s.counted+1
+		}
+	}
+	s.table.SetRows(rows)
+}
+
+func (s *graphScreen) subject() (of Subject) {
+	if b, _ := s.table.Selected(); b.Workload != nil {
+		of.Workload, _ = s.current(b.Workload)
+	}
+	return of
+}
+
+func (s *graphScreen) Keys() []ui.Binding {
+	w, hold := s.subject().Workload, s.table.Hold
+	return slices.Concat(
+		[]ui.Binding{
+			{Keys: "tab", Help: "reverse: what each agent calls, or who calls each tool", Hint: true, Do: func() {
+				s.reverse, s.only = !s.reverse, nil
+				s.refresh()
+				s.table.Reset()
+			}},
+			hinted(rowKey("enter", "open: an agent's card, or a tool's tools", w, hold, "", s.showWorkload)),
+			hinted(rowKey("i", "inspect", w, hold, "", s.inspect)),
+			{Keys: "ctrl+z", Help: "faults: only where something is wrong", Hint: true, Do: func() { s.faultsOnly = !s.faultsOnly; s.refresh() }},
+			{Keys: "ctrl+r", Help: "read the Services and ConfigMaps again", Do: func() { s.wired.at, s.wired.shape = time.Time{}, shape{} }},
+			{Keys: "0", Help: "all namespaces", Do: func() { s.showNamespaces(nil) }},
+		},
+		s.filterKeys(s.App, s.refresh), s.lookKeys(w, hold), s.table.Keys())
+}
+
+func (s *graphScreen) View(width, height int) []ui.Line {
+	if s.shown != s.trace() {
+		s.refresh()
+	}
+	p := pane{title: title(cmp.Or(when(s.reverse, "used by"), "graph"), ""), empty: s.unlisted()}
+	p.right = ui.Spaced(2, ui.Dim(when(s.shown.tracing, "… following addresses")), ui.Warn(when(s.faultsOnly, "faults only")))
+	if p.empty == nil {
+		p.empty = ui.Doc{{Text: ui.Plain(cmp.Or(when(s.total > 0, "Nothing on the map is in trouble."), "There is nothing to map in "+fleet.Where(s.snapshot.Namespaces)+"."))}}
+	}
+	if b, ok := s.table.Selected(); ok {
+		p.subject, p.detail = b.Name(), b.Detail()
+	}
+	banner := s.banner(fleet.Tool, width)
+	return append(banner, s.view(width, height-len(banner), p)...)
+}

@@ -1,0 +1,67 @@
+package page
+
+import (
+	"strings"
+	"time"
+
+	"github.com/kelpie-tui/kelpie/backend/logs"
+	"github.com/kelpie-tui/kelpie/backend/timeline"
+	"github.com/kelpie-tui/kelpie/inspector/history"
+	"github.com/kelpie-tui/kelpie/internal/words"
+	"github.com/kelpie-tui/kelpie/themes"
+	"github.com/kelpie-tui/kelpie/ui"
+)
+
+// Timeline lays out what happened around a call, the likely cause first.
+func Timeline(t *timeline.Timeline, r history.Record, faultsOnly bool) (doc ui.Doc) {
+	doc.Add(ui.Spaced(2, recordState(r).Line(), ui.Plain(words.Clip(r.Request.Title(), 100)), ui.Dim("sent at "+r.At.Local().Format(time.TimeOnly))))
+	entry := func(e timeline.Entry) {
+		mark, tone := ui.Spaces(2), levelTones[e.Level]
+		switch {
+		case e.Level == logs.Error:
+			mark = ui.Bad("× ")
+		case e.Level == logs.Warning:
+			mark = ui.Warn("! ")
+		case e.Own:
+			mark = ui.Accent("• ")
+		default:
+			tone = themes.Dim
+		}
+		since := e.At.Sub(t.Sent).Truncate(time.Millisecond)
+		offset := ui.Dim(pick(since < 0, "-", "+") + words.Elapsed(since.Abs()))
+		doc.Labelled(ui.Join(mark, ui.Spaces(7-offset.Width()), offset, ui.Spaces(1), entrySource(e).Fit(17), ui.Spaces(1)), ui.Toned(tone, strings.ReplaceAll(e.Text, "\t", "    ")))
+	}
+	if len(t.Leads)+len(t.Broken) > 0 {
+		doc.Heading(pick(t.Failed, "LIKELY CAUSE", "ERRORS MEANWHILE"))
+	} else if t.Failed {
+		doc.Labelled(ui.Warn("? "), ui.Plain("Nothing that could be read shows an error at that time."))
+	}
+	for _, e := range t.Leads {
+		e.Text = words.Clip(e.Text, 200)
+		entry(e)
+	}
+	for _, broken := range t.Broken {
+		doc.Labelled(ui.Bad("× "), ui.Plain(words.Sentence("as it is now, "+broken)))
+	}
+	for _, missing := range t.Missing {
+		doc.Labelled(ui.Warn("? "), ui.Dim(words.Sentence("kelpie could not read "+missing)))
+	}
+	doc.Heading("TIMELINE", ui.Accent("•"), ui.Dim(" is this call's; the rest may be another's"))
+	for _, e := range t.Entries {
+		if !faultsOnly || e.Own || e.Level != logs.Info {
+			entry(e)
+		}
+	}
+	return doc
+}
+
+func entrySource(e timeline.Entry) ui.Line {
+	name := e.Source[strings.LastIndexByte(e.Source, '/')+1:]
+	switch e.Kind {
+	case timeline.Task:
+		return ui.Accent("task")
+	case timeline.Sidecar, timeline.Call:
+		return ui.Join(ui.Plain(name).Clip(9), ui.Dim(" sidecar"))
+	}
+	return ui.Join(ui.Plain(name).Clip(11), ui.Dim(" "+string(e.Kind)))
+}
