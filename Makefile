@@ -46,7 +46,7 @@ lint:
 
 # Rewrites the generated pages of docs/.
 docs:
-	KELPIE_UPDATE=1 go test ./views ./cli -run Reference
+	KELPIE_UPDATE=1 go test ./views ./cli ./backend/doctor -run Reference
 
 # freeze gets no PATH, so that it draws with its own font and not with the machine's.
 screenshots:

@@ -25,7 +25,7 @@ type branchOutput struct {
 }
 
 func branchOf(b page.Branch) branchOutput {
-	return branchOutput{Name: b.Name(), Role: b.Role, End: b.End, Trouble: b.Trouble(), URL: b.URL, From: b.From, Gateway: b.Through, Note: b.Remark()}
+	return branchOutput{Name: b.Name(), Role: b.Role, End: b.End, Trouble: b.Trouble(), URL: b.URL, From: b.From, Gateway: b.Through || b.Relayed, Note: b.Remark()}
 }
 
 func (e *env) graph() *cobra.Command {

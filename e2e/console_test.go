@@ -62,11 +62,11 @@ func TestTheWholeJobByKeys(t *testing.T) {
 func TestTheDemoAtStartUp(t *testing.T) {
 	t.Parallel()
 	term := demo(t).open(140, 40, "-n", "team1,team2,legacy", "-c", "all")
-	term.sees("ALL [25]", "18 agents 7 tools", "× 2 failed").row(`▌ team2 +invoice-reader.*\n.*refunds.*× failed +× foreign`)
+	term.sees("ALL [28]", "20 agents 8 tools", "× 2 failed").row(`▌ team2 +invoice-reader.*\n.*refunds.*× failed +× foreign`)
 	term.press("j").sees("signed by service account team2/billing", "The operator calls it verified")
 	term.row(`research.*! verified \(operator\)`).row(`scheduler +agent +0/1 +\? sync failed`).row(`faq.*\? not checked`).row(`mail-triage.*○ unsigned`)
 
-	term.press("v").sees("Checked 18 agents", "× 3 failed", "! 1 partial", "? 2 unreachable")
+	term.press("v").sees("Checked 20 agents", "× 3 failed", "! 1 partial", "? 2 unreachable")
 	term.row(`support-chat.*× failed`).row(`translator.*! partial`).row(`weather.*✓ verified +✓`).row(`▌ team2 +refunds`)
 	term.press("f").sees("SIGNATURE MISMATCH 2 cards", "ANOTHER WORKLOAD'S SIGNATURE 1 card", "same image for").press("esc")
 	term.press("ctrl-z").sees("faults only", "ALL [5]").press("ctrl-z")
@@ -76,9 +76,9 @@ func TestTheDemoAtStartUp(t *testing.T) {
 	term.choose("billing").press("n").sees("WHO CAN REACH IT", "All pods in rossoctl-system", "billing-signature-policy").press("esc")
 	term.press("y").sees("kind: Deployment", "name: billing").press("/", "LLM_API", "enter").sees("value: ••••••").lacks("demo-only").press("esc")
 	term.press("d").sees("DESCRIBE", "the target of Service billing:8080", "PODS", "Running").press("esc")
-	term.choose("scheduler").press("l").sees("CALENDAR_URL is not set").press("esc", "p").sees("PREVIOUS LOGS", "The log ends here").press("esc")
+	term.choose("scheduler").press("l").sees("CALENDAR_URL is not set").press("esc", "p").sees("PREVIOUS LOGS", "CALENDAR_URL is not set").press("esc")
 	term.press("enter").sees("The served card cannot be fetched", "CrashLoopBackOff").press("esc")
-	term.choose("ledger").press("u").sees("AGENTS THAT USE team2/ledger [3]", "refunds").press("esc")
+	term.choose("ledger").press("u").sees("USED BY", "team2/refunds").press("esc")
 	term.press("?").sees("THIS SCREEN", "quarantine: cut it off", "G end").press("G").sees(":quarantines")
 }
 
@@ -157,7 +157,7 @@ func TestNoHabitAndNoRandomKeyWrites(t *testing.T) {
 			server.ServeHTTP(w, r)
 		})
 	term := s.open(100, 30, "-c", "all").sees("ALL [3]", "● live")
-	term.press("e").sees("kelpie does not edit objects. Use: kubectl --context other").press("ctrl-d").sees("does not delete").press("r").sees("rollout restart")
+	term.press("e").sees("kelpie does not edit objects. Use: kubectl --context other").press("ctrl-d").sees("does not delete").press("r").sees("RESTART").press("enter").sees("Cancelled")
 	term.press("x").sees("Would be").press("a reason", "enter", "enter").sees("Cancelled: nothing was changed")
 
 	// Without tab or an arrow, the focus never reaches the button that acts.
@@ -238,9 +238,9 @@ func TestADefaultInstallIsSaidOnce(t *testing.T) {
 func TestAnEmptyNamespaceSaysWhereTheAgentsAre(t *testing.T) {
 	t.Parallel()
 	s := demo(t)
-	s.run(0, "get", "agents", "-n", "default").says("no agents in namespace default", "team1 (8)")
+	s.run(0, "get", "agents", "-n", "default").says("no agents in namespace default", "team1 (9)")
 	s.expect(s.json(0, "get", "tools", "-n", "default"), "", "[]")
-	term := s.open(80, 24, "-n", "default").sees("There are no agents in namespace default. They are in", "team1 (8)")
+	term := s.open(80, 24, "-n", "default").sees("There are no agents in namespace default. They are in", "team1 (9)")
 	term.press("0").sees("› all namespaces", "team2", "AGENTS [", "● live").press(":ns leg", "tab", "enter").sees("› legacy", "AGENTS [1]")
 	term.press(":bogus", "enter").sees(`There is no view named "bogus"`).press(":ns Bad_Name", "enter").sees("cannot be a namespace")
 }

@@ -29,6 +29,7 @@ func TestWithNoClusterEachFaultSaysWhatToDo(t *testing.T) {
 	refused := s.at(closed.URL)
 	refused.run(2, "get", "all").says("cannot reach the API server at "+closed.URL, "connection refused", "--context")
 	refused.run(2, "get", "all", "--context", "prod").says(`no context "prod"`, "other")
+	refused.run(2, "doctor").says("cannot reach")
 	refused.run(2).says("needs a terminal", "kelpie get")
 	refused.open(80, 24, "-c", "pods").exits(2).sees(`no view named "pods"`)
 	refused.open(80, 24).sees("Cannot reach the API server", "keeps trying", "× no data").lacks("[0]")

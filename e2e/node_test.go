@@ -226,6 +226,28 @@ func TestNodeAnInterruptedProofTidiesUp(t *testing.T) {
 	}
 }
 
+func TestNodeLogsAndAShell(t *testing.T) {
+	s := node(t)
+	s.deploy("Deployment", "agent", "agent")
+	first := s.pod("agent")
+	term := s.open(120, 30).choose("agent").press("ctrl-p").row(`▌.*` + first.Name + ` +peer.*Running`)
+	term.press("s").sees("exit comes back to kelpie", "# ").press("echo $((6*7)) $(hostname) $(stty size)", "enter").sees("42 " + first.Name + " 30 120")
+	term.resize(100, 26).press("until [ \"$(stty size)\" = '26 100' ]; do usleep 10000; done; echo re$()sized", "enter").sees("resized")
+	term.press("echo last words >/proc/1/fd/1; exit", "enter").sees("PODS").press("esc", "l").sees("LOGS", "serving", "last words")
+
+	// It follows a restart of the container, and then a new pod.
+	if out, err := exec.Command("kubectl", "exec", "-n", s.namespace, first.Name, "--", "sh", "-c", "kill 1").CombinedOutput(); err != nil {
+		t.Logf("%v: %s", err, out) // the command may end with its container
+	}
+	term.row(`(?s)last words.*started, after 1 restart.*serving`)
+	s.run(0, "logs", "agent", "--previous").says("last words")
+	s.run(0, "restart", "agent", "--yes")
+	term.row(`(?s)after 1 restart.*serving.*after 0 restarts.*serving`)
+	if screen := term.screen(); strings.Count(screen, "serving") != 3 || strings.Count(screen, "last words") != 1 {
+		t.Errorf("a line is lost or doubled:\n%s", screen)
+	}
+}
+
 func TestNoFirewall(t *testing.T) {
 	s := node(t)
 	caller, agent, tool := s.trio("Deployment")

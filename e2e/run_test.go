@@ -65,6 +65,14 @@ func (o outcome) says(texts ...string) {
 	}
 }
 
+// omits checks that neither has a text.
+func (o outcome) omits(text string) {
+	o.t.Helper()
+	if strings.Contains(o.stdout+o.stderr, text) {
+		o.t.Errorf("kelpie %s said %q:\n%s%s", strings.Join(o.args, " "), text, o.stdout, o.stderr)
+	}
+}
+
 func (o outcome) document() document {
 	o.t.Helper()
 	var d document

@@ -54,7 +54,7 @@ func TestScreenshots(t *testing.T) {
 	}
 	s := shared(true)(t)
 	s.run(0, "quarantine", "team2/mail-triage", "--reason", "unsigned, and reads the shared inbox", "--yes")
-	term := s.open(120, 26).sees("× 2 failed", "■ 1 quarantined", "● live").press("v").sees("Checked 18 agents").row(`support-chat.*× failed`)
+	term := s.open(120, 26).sees("× 2 failed", "■ 1 quarantined", "● live").press("v").sees("Checked 20 agents").row(`support-chat.*× failed`)
 	term.press("j").row(`▌.*refunds`).sees("enter card", "The operator calls it verified").picture(dir, "agents")
 
 	term.resize(120, 34).press("j", "enter").sees("as served").press("2").sees("Why they differ").picture(dir, "signature")

@@ -81,15 +81,21 @@ func (s *site) read(pattern string) (text string) {
 // as returns the site as a user who has only these rules, in the site's namespace.
 func (s *site) as(rules string) *site {
 	s.t.Helper()
+	role := fmt.Sprintf("role-%d", namespaces.Add(1))
+	s.apply(fmt.Sprintf(`{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: %s}, rules: [%s]}`, role, rules))
+	return s.bound("Role", role)
+}
+
+// bound returns the site as a new user who has that role, in the site's namespace.
+func (s *site) bound(kind, role string) *site {
+	s.t.Helper()
 	user := fmt.Sprintf("user-%d", namespaces.Add(1))
 	s.apply(fmt.Sprintf(`
-{apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: %[1]s}, rules: [%[2]s]}
----
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata: {name: %[1]s}
-roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: %[1]s}
-subjects: [{kind: User, name: %[1]s}]`, user, rules))
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: %s, name: %s}
+subjects: [{kind: User, name: %[1]s}]`, user, kind, role))
 	kubeconfig, err := s.KubeconfigFor(user)
 	s.must(err)
 	limited := s.with(kubeconfig)

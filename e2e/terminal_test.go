@@ -25,6 +25,7 @@ type terminal struct {
 	cmd    *exec.Cmd
 	pty    *os.File
 	exited chan struct{}
+	killed bool // by the test, so that a trace is no fault
 
 	mu       sync.Mutex
 	emulator *vt.Emulator
@@ -59,7 +60,7 @@ func openCommand(t testing.TB, cmd *exec.Cmd, width, height int) *terminal {
 	t.Cleanup(func() {
 		<-term.exited // the test's context has killed it
 		term.pty.Close()
-		if raw := term.output(); strings.Contains(raw, "DATA RACE") || strings.Contains(raw, "goroutine ") {
+		if raw := term.output(); strings.Contains(raw, "DATA RACE") || strings.Contains(raw, "goroutine ") && !term.killed {
 			t.Errorf("the program crashed:\n%s", raw[strings.LastIndex(raw, "\x1b")+1:])
 		}
 	})

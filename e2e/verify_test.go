@@ -60,10 +60,10 @@ func TestVerifyTheDemo(t *testing.T) {
 	t.Parallel()
 	s := demo(t)
 	s.expect(s.json(1, "verify", "-n", "team1,team2,legacy"),
-		"*.name", "[invoice-reader refunds support-chat translator mail-triage nightly-report scheduler faq code-runner research tide-watch trip-planner weather billing credit-check expenses payments risk-score]",
-		"*.state", "[failed failed failed partial unsigned unchecked unchecked verified verified verified verified verified verified verified verified verified verified verified]",
-		"2.operator", "verified", "2.differsFromStored", "true", "2.about", "served card", "6.error", "~CrashLoopBackOff", "9.warnings", "~expired",
-		"0.imageChange.to", "~invoice-reader:1.4.0", "11.trustedBy", "ConfigMap spire-system/spire-bundle, as the operator is set up")
+		"*.name", "[invoice-reader refunds support-chat translator mail-triage nightly-report scheduler faq code-runner news research tide-watch trip-planner weather billing credit-check expenses orders payments risk-score]",
+		"*.state", "[failed failed failed partial unsigned unchecked unchecked verified verified verified verified verified verified verified verified verified verified verified verified verified]",
+		"2.operator", "verified", "2.differsFromStored", "true", "2.about", "served card", "6.error", "~CrashLoopBackOff", "10.warnings", "~expired",
+		"0.imageChange.to", "~invoice-reader:1.4.0", "12.trustedBy", "ConfigMap spire-system/spire-bundle, as the operator is set up")
 	s.expect(s.json(0, "verify", "team1/weather"), "state", "verified", "signer", "spiffe://example.org/ns/team1/sa/weather", "uncovered", "[]")
 	s.run(0, "verify", "team1/translator", "--allow-uncovered", "protocolVersion,preferredTransport")
 	s.run(0, "verify", "team2/refunds", "--signer", "spiffe://example.org/ns/team2/sa/billing")
@@ -80,8 +80,8 @@ func TestVerifyTheDemo(t *testing.T) {
 	if first, _, _ := strings.Cut(o.stderr, "\n"); !strings.Contains(first, "probably not the agents: check the trust bundle") {
 		t.Errorf("stderr starts with %q", first)
 	}
-	s.open(120, 30, "-n", "team1", "--bundle", fixture.Path("operator/bundle.pem")).sees("6 of 6 signed cards fail for one cause").
-		press("x").sees("QUARANTINE", "Would be").row(`│ ! 6 of 6 signed cards fail`)
+	s.open(120, 30, "-n", "team1", "--bundle", fixture.Path("operator/bundle.pem")).sees("7 of 7 signed cards fail for one cause").
+		press("x").sees("QUARANTINE", "Would be").row(`│ ! 7 of 7 signed cards fail`)
 	s.run(0, "quarantine", "--failed", "--dry-run", "-n", "legacy,team1", "--bundle", fixture.Path("operator/bundle.pem")).says("probably not the agents")
 }
 

@@ -78,11 +78,16 @@ func Start(ctx context.Context, o Options) (_ *Cluster, err error) {
 		o.Progress = os.Stderr
 	}
 	// envtest's range has room for only 254 Services. With no endpoint to advertise, it starts on a machine with no network.
-	c.env.ControlPlane.GetAPIServer().Configure().Set("service-cluster-ip-range", "10.96.0.0/14").
-		Set("advertise-address", "192.0.2.1").Set("endpoint-reconciler-type", "none")
+	server := c.env.ControlPlane.GetAPIServer()
+	server.Configure().Set("service-cluster-ip-range", "10.96.0.0/14").Set("advertise-address", "192.0.2.1").Set("endpoint-reconciler-type", "none").
+		Set("shutdown-watch-termination-grace-period", "1s") // or an open watch holds up its end
 	if err := provide(ctx, c.env, o.Progress); err != nil {
 		return nil, err
 	}
+	if c.dir, err = os.MkdirTemp("", "kelpie-sandbox-"); err != nil {
+		return nil, err
+	}
+	server.CertDir = c.dir // so that its keys outlast an Outage
 	defer func() {
 		if err != nil {
 			err = errors.Join(err, c.Stop())
@@ -93,9 +98,6 @@ func Start(ctx context.Context, o Options) (_ *Cluster, err error) {
 	}
 	c.Config.WarningHandler = rest.NoWarnings{}
 	if c.WithWatch, err = client.NewWithWatch(c.Config, client.Options{}); err != nil {
-		return nil, err
-	}
-	if c.dir, err = os.MkdirTemp("", "kelpie-sandbox-"); err != nil {
 		return nil, err
 	}
 	if c.Kubeconfig, err = c.KubeconfigFor("on-call", "system:masters"); err != nil {
@@ -130,6 +132,16 @@ func (c *Cluster) KubeconfigFor(name string, groups ...string) (string, error) {
 		AuthInfos:      map[string]*clientcmdapi.AuthInfo{name: {ClientCertificateData: config.CertData, ClientKeyData: config.KeyData}},
 		Contexts:       map[string]*clientcmdapi.Context{Context: {Cluster: Context, AuthInfo: name}},
 	}, path)
+}
+
+// Outage stops the API server, calls during, and starts it again at the same address.
+func (c *Cluster) Outage(during func()) error {
+	server := c.env.ControlPlane.GetAPIServer()
+	if err := server.Stop(); err != nil {
+		return err
+	}
+	during()
+	return server.Start()
 }
 
 // Stop ends the cluster, and removes its files.

@@ -111,9 +111,10 @@ func (s *agentScreen) Keys() []ui.Binding {
 		ui.When(typing,
 			ui.Binding{Keys: "enter", Help: "send", Hint: true, Inactive: lost, Do: s.send, WhyNot: cmp.Or(s.cannotCall(), when(running, "The agent is still at work; ctrl-g cancels, and ctrl-n starts another task beside it."))},
 			ui.Binding{Keys: "enter", Help: "follow: the task that was cut off", Hint: true, Inactive: !lost, Do: func() { s.ask((*a2a.Client).Watch, s.shown.ID) }}),
-		[]ui.Binding{login, s.whyKey(when(last == nil, "Nothing has been sent in this context."), last != nil && page.TaskState(last.State()).Tone == themes.Bad, func() (history.Record, []a2a.Moment) {
+		[]ui.Binding{login},
+		ui.When(!s.wire.focused, s.whyKey(when(last == nil, "Nothing has been sent in this context."), last != nil && page.TaskState(last.State()).Tone == themes.Bad, func() (history.Record, []a2a.Moment) {
 			return history.Of(last.client, last.Turn), last.Progress().Timeline
-		})},
+		})),
 		s.wire.keys(s.console),
 		ui.When(s.reading, s.transcript.Keys(s.App)...),
 		[]ui.Binding{

@@ -160,14 +160,14 @@ func (s *callScreen) Keys() []ui.Binding {
 			{Keys: "enter", Help: map[string]string{"call": "call", "read": "read", "prompt": "get"}[kind.Verb()], Hint: true, Inactive: server.wire.focused || typing && s.question != nil,
 				WhyNot: whyNot, Do: func() { s.send(s.confirm) }},
 			server.authKey(server.refused() || wire.Unauthorized(s.status.Err), func() { server.dial(func() {}) }),
-			server.whyKey(when(s.status.Outcome == "", "No call has ended yet."), page.Outcome(s.status.Outcome).Tone == themes.Bad, func() (history.Record, []a2a.Moment) {
-				return history.OfCall(s.session, s.call), nil
-			}),
 			{Keys: "ctrl+g", Help: "cancel: tell the server to stop", Hint: s.running(), WhyNot: when(!s.running(), "No call is running."), Do: func() { s.call.Cancel() }},
 			{Keys: "ctrl+d", Help: "data: open or save the parts of the result", Hint: hasResult, Inactive: s.question != nil, WhyNot: when(!hasResult, "There is no result."), Do: func() { s.Push(s.newParts()) }},
 			{Keys: "ctrl+s", Help: "suggest: the server's completions for this argument", Hint: typing, Inactive: kind != mcp.Prompts && kind != mcp.Templates || !typing, Do: s.complete},
 			{Keys: "ctrl+t", Help: "compare: call it direct and through the gateway", Hint: hasResult, Inactive: kind != mcp.Tools || server.Workload == nil, WhyNot: whyNot, Do: func() { s.send(s.askToCompare) }},
 		},
+		ui.When(!server.wire.focused, server.whyKey(when(s.status.Outcome == "", "No call has ended yet."), page.Outcome(s.status.Outcome).Tone == themes.Bad, func() (history.Record, []a2a.Moment) {
+			return history.OfCall(s.session, s.call), nil
+		})),
 		server.wire.keys(s.console),
 		ui.When(server.reading, s.result.Keys(s.App)...),
 		[]ui.Binding{

@@ -1,6 +1,7 @@
 package views
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
@@ -20,7 +21,14 @@ func (c *console) newChoice(name, what string, note func(string) string, choose 
 	}, itself)
 	p.keys = func(_, none string) []ui.Binding {
 		return []ui.Binding{
-			{Keys: "enter", Help: what, Hint: true, WhyNot: none, Do: func() { choose(p.table.Chosen()) }},
+			{Keys: "enter", Help: what, Hint: true, WhyNot: none, Do: func() {
+				// A mark counts though a search has hidden its row.
+				if marked := slices.Sorted(maps.Keys(p.table.Marks)); marked != nil {
+					choose(marked)
+				} else {
+					choose(p.table.Chosen())
+				}
+			}},
 			{Keys: "space", Help: "mark: to see several", Hint: true, Inactive: name != "namespaces", WhyNot: none, Do: p.table.ToggleMark},
 		}
 	}

@@ -127,7 +127,7 @@ func parseTerm(word string) (t term, err error) {
 	}
 	for _, value := range t.values {
 		if known.states != nil && !slices.ContainsFunc(known.states, func(state string) bool { return strings.HasPrefix(state, value) }) {
-			return t, fmt.Errorf("%s is never %s; it is %s", name, value, strings.Join(known.states, ", "))
+			return t, fmt.Errorf("the field %s is never %s; it is one of %s", name, value, strings.Join(known.states, ", "))
 		}
 	}
 	return t, nil

@@ -35,7 +35,7 @@ const (
 	Task    Kind = "task"
 	Agent   Kind = "agent"
 	Sidecar Kind = "sidecar"
-	Call    Kind = "call" // that the sidecar saw go out
+	Call    Kind = "call" // that the sidecar saw go out, or turned away
 	Tool    Kind = "tool"
 	Event   Kind = "event"
 )
@@ -204,14 +204,15 @@ func (g *gatherer) calls(ctx context.Context, w *fleet.Workload) {
 		g.miss("the calls of "+w.Key.String(), seen.Err)
 	}
 	for _, call := range seen.Calls {
-		e := Entry{At: call.At, Kind: Call, Source: w.Key.String(), Level: logs.Info, Text: strings.TrimSpace("→ " + call.Host + call.Path + " " + call.Method)}
+		arrow := map[string]string{"outbound": "→ ", "inbound": "← "}[call.Direction]
+		e := Entry{At: call.At, Kind: Call, Source: w.Key.String(), Level: logs.Info, Text: strings.TrimSpace(arrow + call.Host + call.Path + " " + call.Method)}
 		if call.Status != 0 {
 			e.Text = strings.TrimSpace(fmt.Sprint(e.Text, "  ", call.Status, " ", call.Denied))
 		}
 		if call.Status >= 400 {
 			e.Level = logs.Error
 		}
-		if call.Direction == "outbound" {
+		if call.Direction == "outbound" || call.Denied != "" {
 			g.add(e)
 		}
 	}

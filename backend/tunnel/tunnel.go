@@ -11,6 +11,7 @@ import (
 	"net/url"
 	"os"
 	"strconv"
+	"strings"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -42,7 +43,9 @@ func Dial(ctx context.Context, c *kube.Client, namespace, pod string, port int32
 	}()
 	select {
 	case d := <-done:
-		if d.err != nil {
+		if d.err != nil && strings.Contains(d.err.Error(), ` cannot create resource "pods/portforward"`) { // the dialers keep only the server's words
+			return nil, fmt.Errorf("forbidden: you may not create pods/portforward in namespace %s", namespace)
+		} else if d.err != nil {
 			return nil, fmt.Errorf("port-forward to pod %s/%s: %w", namespace, pod, d.err)
 		}
 		return d.conn, nil

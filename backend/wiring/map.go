@@ -3,7 +3,6 @@ package wiring
 import (
 	"cmp"
 	"context"
-	"net/url"
 	"slices"
 	"strings"
 
@@ -12,7 +11,6 @@ import (
 	"github.com/kelpie-tui/kelpie/backend/fleet"
 	"github.com/kelpie-tui/kelpie/backend/gateway"
 	"github.com/kelpie-tui/kelpie/backend/target"
-	"github.com/kelpie-tui/kelpie/internal/secret"
 )
 
 // Agent is one, with all that it calls.
@@ -29,10 +27,8 @@ func (l Link) Name() string {
 		return l.Workload.Key.String()
 	} else if l.End == Gateway {
 		return "MCP Gateway"
-	} else if u, err := url.Parse(l.URL); err == nil && u.Host != "" {
-		return u.Host
 	}
-	return cmp.Or(l.URL, l.From, "a value that cannot be read")
+	return cmp.Or(l.host, l.URL, l.From, "a value that cannot be read")
 }
 
 // Trouble says in a clause why a call by this link would fail, or returns "".
@@ -56,7 +52,7 @@ func Sketch(workloads []*fleet.Workload) (agents []*Agent) {
 		}
 		a := &Agent{Workload: w}
 		for _, address := range w.ToolURLs {
-			a.Tools = append(a.Tools, Link{URL: secret.Scrub(address)})
+			a.Tools = append(a.Tools, Link{}.at(address))
 		}
 		agents = append(agents, a)
 	}

@@ -44,6 +44,16 @@ type Link struct {
 	Service  string // as namespace/name
 	Workload *fleet.Workload
 	Through  bool // it is not the agent's own address, but a tool that the gateway serves
+
+	host string
+}
+
+func (l Link) at(address string) Link {
+	if u, err := url.Parse(address); err == nil {
+		l.host = u.Host
+	}
+	l.URL = secret.Scrub(address)
+	return l
 }
 
 // Tracer follows addresses, and reads each object once. It is safe for concurrent use.
@@ -139,8 +149,8 @@ func (t *Tracer) Follow(ctx context.Context, w *fleet.Spec, v Value) (links []Li
 		return []Link{{From: v.From, End: Unknown, Why: v.Unknown}}
 	}
 	for _, address := range fleet.SplitURLs(v.Text) {
-		link := t.follow(ctx, w.Namespace, address)
-		link.URL, link.From = secret.Scrub(address), v.From
+		link := t.follow(ctx, w.Namespace, address).at(address)
+		link.From = v.From
 		links = append(links, link)
 	}
 	return links

@@ -42,7 +42,7 @@ func TestMistakesAreNamed(t *testing.T) {
 	}
 	for text, want := range map[string]string{
 		start + "  send: {txt: hi}":            "line 4: there is no setting named txt",
-		start + "  send: hi":                   "line 4: expected indented keys",
+		start + "  send: hi":                   "line 4, send: expected indented keys",
 		start:                                  "nothing to send",
 		start + "  send: {data: {zip: 007}}":   "line 4: 007 is not a number as JSON writes one",
 		start + "  send: {data: {a: 1, a: 2}}": "given once",

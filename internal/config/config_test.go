@@ -38,9 +38,9 @@ func TestAContextAddsToTheTop(t *testing.T) {
 func TestMistakesNameTheLine(t *testing.T) {
 	for text, want := range map[string]string{
 		"trust:\n  bundel: x\n":  "line 2: there is no setting named bundel",
-		"trust:\n  signers: a\n": "line 2: expected a list, such as [a, b], at `a`",
-		"trust: yes\n":           "line 1: expected indented keys and values at `yes`",
-		"trust:\n\tbundle: x\n":  "line 2:",
+		"trust:\n  signers: a\n": "line 2, signers: expected a list, such as [a, b], at `a`",
+		"trust: yes\n":           "line 1, trust: expected indented keys and values at `yes`",
+		"trust:\n\tbundle: x\n":  "line 2, bundle:",
 	} {
 		if _, _, err := load(t, text); err == nil || !strings.Contains(err.Error(), "c.yaml: "+want) {
 			t.Errorf("%q: got %v, want %q", text, err, want)

@@ -2,6 +2,8 @@ package page
 
 import (
 	"cmp"
+	"path"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -59,8 +61,8 @@ func Wide(columns []Column[*fleet.Workload]) []Column[*fleet.Workload] {
 	}
 	return append(columns, []Column[*fleet.Workload]{
 		{"FRAMEWORK", text(func(w *fleet.Workload) string { return w.Framework }), 0, 2},
-		{"IMAGE", text(func(w *fleet.Workload) string { return strings.Join(w.Images, ",") }), 20, 1},
-		{"SIGNER", text(func(w *fleet.Workload) string { return w.Signature.Signer }), 30, 3},
+		{"IMAGE", text(func(w *fleet.Workload) string { return path.Base(append(slices.Clip(w.Images), "-")[0]) }), 20, 1},
+		{"SIGNER", text(func(w *fleet.Workload) string { return strings.TrimPrefix(w.Signature.Signer, "spiffe://") }), 30, 3},
 	}...)
 }
 

@@ -19,10 +19,11 @@ import (
 // Branch is one line of the map.
 type Branch struct {
 	wiring.Link
-	Place BranchPlace
-	Role  string
-	twig  string
-	note  string
+	Place   BranchPlace
+	Role    string
+	Relayed bool // of a caller: it calls through the gateway
+	twig    string
+	note    string
 }
 
 // BranchPlace tells a Branch from all others.
@@ -91,7 +92,7 @@ func callers(d *wiring.Dependency) []Branch {
 	tree := []Branch{{Link: d.Link, Role: pick(d.IsModel, "model", roleOf(d.Link)), note: pick(d.Users == nil, "no agent in view names it", "")}}
 	tree[0].Through, tree[0].From = false, pick(d.Workload == nil && d.URL == "", d.From, "")
 	for _, user := range d.Users {
-		tree = append(tree, Branch{Link: linkTo(user.Workload), Role: string(fleet.Agent), note: pick(user.Through, "through the gateway", "")})
+		tree = append(tree, Branch{Link: linkTo(user.Workload), Role: string(fleet.Agent), Relayed: user.Through})
 	}
 	return grow(tree)
 }
@@ -128,7 +129,7 @@ func (b Branch) Faulty() bool {
 
 // Remark is what else there is to say of it.
 func (b Branch) Remark() string {
-	parts := []string{b.note, b.Why, pick(b.From != "" && !b.Through && b.From != b.Name() && !strings.Contains(b.Why, b.From), "from the "+b.From, "")}
+	parts := []string{b.note, pick(b.Relayed, "through the gateway", ""), b.Why, pick(b.From != "" && !b.Through && b.From != b.Name() && !strings.Contains(b.Why, b.From), "from the "+b.From, "")}
 	return strings.Join(slices.DeleteFunc(parts, func(part string) bool { return part == "" }), "; ")
 }
 
