@@ -8,6 +8,7 @@ import (
 
 	"github.com/kelpie-tui/kelpie/backend/doctor"
 	"github.com/kelpie-tui/kelpie/inspector/check"
+	"github.com/kelpie-tui/kelpie/views"
 	"github.com/kelpie-tui/kelpie/views/page"
 )
 
@@ -19,7 +20,10 @@ func (e *env) doctor() *cobra.Command {
 		if err != nil {
 			return err
 		}
-		lines, err := doctor.Examine(ctx, cluster, cluster.Namespaces)
+		if err := views.CheckConfig(e.file); err != nil {
+			return err
+		}
+		lines, err := doctor.Examine(ctx, cluster, e.file, cluster.Namespaces)
 		if err != nil {
 			return err
 		}

@@ -139,7 +139,10 @@ func (e *env) get() *cobra.Command {
 		if filter.Has("uses") && watch {
 			return errors.New("--watch does not follow the addresses that uses: needs")
 		} else if filter.Has("uses") {
-			filter.Tools = wiring.ToolNames(wiring.NewTracer(cluster, snapshot).Map(ctx, snapshot.Workloads))
+			agents := wiring.NewTracer(cluster, snapshot).Map(ctx, snapshot.Workloads)
+			if filter.Tools = wiring.ToolNames(agents); wiring.Unknowns(agents) != "" {
+				e.note(wiring.Unknowns(agents))
+			}
 		}
 		switch kind {
 		case "quarantines":

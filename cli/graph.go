@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/kelpie-tui/kelpie/backend/fleet"
+	"github.com/kelpie-tui/kelpie/backend/kube"
 	"github.com/kelpie-tui/kelpie/backend/wiring"
 	"github.com/kelpie-tui/kelpie/views/page"
 )
@@ -36,7 +37,7 @@ func (e *env) graph() *cobra.Command {
 		Long:    "Map the agents to their tools and models, or in reverse. For a TARGET that is a tool, it shows who in any namespace depends on it.",
 		Example: "  kelpie graph -n team1\n  kelpie graph team2/ledger\n  kelpie graph -A --mermaid",
 	}
-	cmd.Flags().BoolVar(&reverse, "reverse", false, "start from each tool and model")
+	cmd.Flags().BoolVar(&reverse, "reverse", false, "with no TARGET, start from each tool and model")
 	cmd.Flags().BoolVar(&mermaid, "mermaid", false, "print a Mermaid flowchart")
 	filterFlag(cmd, &expression)
 	return waits(cmd, time.Minute, func(ctx context.Context, args []string) error {
@@ -55,8 +56,14 @@ func (e *env) graph() *cobra.Command {
 				return err
 			}
 			only, scope.Namespaces = &w.Key, []string{w.Namespace}
-			if reverse = reverse || w.Type == fleet.Tool; reverse {
-				scope.Namespaces = nil
+			if reverse = w.Type == fleet.Tool; reverse {
+				// Who may not look everywhere gets what they can see, and is told so.
+				if _, err := cluster.Served(ctx, kube.Deployments.In("")); !kube.IsForbidden(err) {
+					scope.Namespaces = nil
+				} else {
+					scope.Namespaces = slices.Compact(slices.Sorted(slices.Values(append(scope.Namespaces, cluster.Namespaces...))))
+					e.note("Only the agents in " + fleet.Where(scope.Namespaces) + " are looked at.")
+				}
 			}
 		}
 		snapshot, err := e.read(ctx, cluster, scope)
@@ -66,8 +73,13 @@ func (e *env) graph() *cobra.Command {
 		agents := wiring.NewTracer(cluster, snapshot).Map(ctx, snapshot.Workloads)
 		filter.Tools = wiring.ToolNames(agents)
 		trees := slices.DeleteFunc(page.Map(agents, snapshot.Workloads, reverse, only), func(t page.Tree) bool { return !t.Passes(filter) })
-		if len(trees) == 0 {
+		if len(trees) == 0 && expression != "" {
+			e.note("Nothing on the map matches the filter.")
+		} else if len(trees) == 0 {
 			e.note("There is nothing to map in " + fleet.Where(snapshot.Namespaces) + ".")
+		}
+		if unknowns := wiring.Unknowns(agents); unknowns != "" && (reverse || expression != "") {
+			e.note(unknowns)
 		}
 		return e.printMap(trees, reverse, mermaid)
 	})

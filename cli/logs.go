@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"strings"
 	"time"
@@ -23,7 +24,7 @@ func (e *env) logs() *cobra.Command {
 	flags.StringVarP(&choice.Container, "container", "c", "", "the container's `name` (default: the app's)")
 	flags.BoolVar(&all, "all-containers", false, "the sidecar's and the others' too")
 	flags.BoolVarP(&choice.Previous, "previous", "p", false, "the run before the last restart")
-	flags.IntVar(&choice.Lines, "tail", 500, "at most this many past `lines` of each container")
+	choice.Lines = flags.Int("tail", 500, "at most this many past `lines` of each container; -1 for all")
 	flags.DurationVar(&since, "since", 0, "only what is no older than this")
 	flags.BoolVar(&style.Time, "timestamps", false, "put the time before each line")
 	cmd.MarkFlagsMutuallyExclusive("container", "all-containers")
@@ -38,7 +39,10 @@ func (e *env) logs() *cobra.Command {
 		if since > 0 {
 			choice.Since = time.Now().Add(-since)
 		}
-		if follow {
+		pods, err := w.OwnPods(ctx, cluster.Client)
+		if err = cmp.Or(err, choice.Check(pods)); err != nil {
+			return err
+		} else if follow && !choice.Previous {
 			ctx, stop := context.WithCancel(endless(ctx, cmd))
 			defer stop()
 			logs.Follow(ctx, cluster.Client, w.Spec, choice, func(line logs.Line) {
@@ -47,10 +51,6 @@ func (e *env) logs() *cobra.Command {
 				}
 			})
 			return nil
-		}
-		pods, err := w.OwnPods(ctx, cluster.Client)
-		if err != nil {
-			return err
 		}
 		lines, err := logs.Read(ctx, cluster.Client, w.Spec, pods, choice)
 		if err != nil && lines == nil {

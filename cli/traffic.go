@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"time"
 
@@ -17,6 +18,9 @@ func (e *env) traffic() *cobra.Command {
 	cmd := &cobra.Command{Use: "traffic TARGET", Short: "List the calls that a workload's sidecars have seen, and their denials", Args: takes(1, 1), Example: "  kelpie traffic team2/payments"}
 	cmd.Flags().BoolVar(&content, "content", false, "with -o, also what users and agents have said")
 	return waits(cmd, time.Minute, func(ctx context.Context, args []string) error {
+		if content && e.format == "" {
+			return errors.New("--content needs -o json or -o yaml")
+		}
 		cluster, w, err := e.workload(ctx, args[0], "", quick)
 		if err != nil {
 			return err
@@ -34,7 +38,7 @@ func (e *env) traffic() *cobra.Command {
 		}
 		err = e.print(seen, func() {
 			table(e.stdout, page.CallColumns, seen.Calls, len(seen.Calls) > 0)
-			show(e.stdout, ui.Doc{{Text: page.Denials(seen.Denials)}})
+			show(e.stdout, ui.Doc{{Text: page.Denials(seen)}})
 		})
 		if seen.Err != nil {
 			return e.late(seen.Err)

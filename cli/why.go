@@ -20,7 +20,7 @@ func (e *env) why() *cobra.Command {
 	var faults bool
 	cmd := &cobra.Command{
 		Use: "why TARGET [TASK]", Short: "Show the logs, events and calls around your last task or tool call, on one timeline", Args: takes(1, 2),
-		Long:    "Show the logs, events and calls around your last task or tool call, or around the task with that id, on one timeline. The likely cause comes first.",
+		Long:    "Show the logs, events and calls around your last task or tool call, or around the task with that id, on one timeline. The likely cause comes first. With no call in the history, it shows the last hour.",
 		Example: "  kelpie why team1/news",
 	}
 	cmd.Flags().BoolVar(&faults, "faults", false, "in text, only errors, warnings and the call's own lines")
@@ -31,10 +31,13 @@ func (e *env) why() *cobra.Command {
 		}
 		sent := history.Sent(e.records(history.For(target.KeyOf(cluster.Client, w.Key.String()))))
 		i := slices.IndexFunc(sent, func(r history.Record) bool { return len(args) == 1 || strings.HasSuffix(r.TaskID, args[1]) })
-		if i < 0 {
+		var call history.Record
+		if i >= 0 {
+			call = sent[i]
+		} else if len(args) > 1 {
 			return fmt.Errorf("the history has no such call to %s; `kelpie history` lists those from this machine", w.Key)
 		}
-		t := timeline.Gather(ctx, cluster, w, sent[i], nil)
-		return e.print(t, func() { show(e.stdout, page.Timeline(t, sent[i], faults)) })
+		t := timeline.Gather(ctx, cluster, w, call, nil)
+		return e.print(t, func() { show(e.stdout, page.Timeline(t, call, faults)) })
 	})
 }

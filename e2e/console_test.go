@@ -79,7 +79,7 @@ func TestTheDemoAtStartUp(t *testing.T) {
 	term.choose("scheduler").press("l").sees("CALENDAR_URL is not set").press("esc", "p").sees("PREVIOUS LOGS", "CALENDAR_URL is not set").press("esc")
 	term.press("enter").sees("The served card cannot be fetched", "CrashLoopBackOff").press("esc")
 	term.choose("ledger").press("u").sees("USED BY", "team2/refunds").press("esc")
-	term.press("?").sees("THIS SCREEN", "quarantine: cut it off", "G end").press("G").sees(":quarantines")
+	term.press("?").sees("THIS SCREEN", "quarantine: cut it off").press("G").sees(":quarantines")
 }
 
 func TestAConversation(t *testing.T) {

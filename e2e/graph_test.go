@@ -1,8 +1,11 @@
 package e2e
 
 import (
+	"fmt"
+	"strings"
 	"testing"
 
+	"github.com/kelpie-tui/kelpie/backend/kube"
 	"github.com/kelpie-tui/kelpie/sandbox"
 	"github.com/kelpie-tui/kelpie/sandbox/peers"
 )
@@ -21,7 +24,7 @@ func TestTheMapMarksWhereAnAddressLeads(t *testing.T) {
 	ns := s.namespace + "/"
 
 	s.expect(s.json(0, "graph"),
-		"[name="+ns+"many].links.*.end", "[workload workload nowhere external]", "[name="+ns+"many].links.1.trouble", "~quarantined", "[name="+ns+"many].links.3.url", "~@tools.example.com", "[name="+ns+"many].links.3.name", "tools.example.com",
+		"[name="+ns+"many].links.*.end", "[workload workload nowhere external]", "[name="+ns+"many].links.1.trouble", "~under quarantine", "[name="+ns+"many].links.3.url", "~@tools.example.com", "[name="+ns+"many].links.3.name", "tools.example.com",
 		"[name="+ns+"mapped].links.*.name", "["+ns+"good llm.example.com]", "[name="+ns+"mapped].links.0.from", "~ConfigMap settings",
 		"[name="+ns+"secret].links.*.end", "[unknown]")
 	for _, format := range [][]string{nil, {"-o", "json"}, {"--mermaid"}} {
@@ -36,10 +39,47 @@ func TestTheMapMarksWhereAnAddressLeads(t *testing.T) {
 	term.press(":agents /uses:held", "enter").sees("AGENTS [1]").row(`▌.*many`).press("u").sees("GRAPH [1]", "gone-mcp")
 }
 
+func TestTheMapReadsAnAddressAsTheClusterDoes(t *testing.T) {
+	t.Parallel()
+	s := demo(t).own(sandbox.Workload{Name: "good", Tool: peers.Maps()})
+	s.apply(strings.ReplaceAll(`
+{apiVersion: v1, kind: Service, metadata: {name: alias}, spec: {type: ExternalName, externalName: good-mcp.NS.svc.cluster.local}}
+---
+{apiVersion: v1, kind: Service, metadata: {name: each}, spec: {clusterIP: None, ports: [{port: 8000}], selector: {app.kubernetes.io/name: good}}}
+---
+{apiVersion: v1, kind: ConfigMap, metadata: {name: plain}, data: {MCP_URL: "http://good-mcp:8000"}}`, "NS", s.namespace))
+	ends := [][2]string{
+		{s.object(kube.Services, "good-mcp").at("spec.clusterIP").String(), "workload"}, {"192.168.7.7", "unknown"}, {"203.0.113.7", "external"}, {"alias", "workload"},
+		{"good-0.each.NS.svc.cluster.local", "workload"}, {"good-0.good-mcp.NS.svc", "nowhere"}, {"good-mcp.NS.cluster.local", "nowhere"}, {"good-mcp.taem1", "nowhere"},
+		{"example.com", "external"}, {"good-mcp.NS.svc.clutser.local", "workload"}, {"tok123456789@good-mcp", "workload"},
+	}
+	var urls, want []string
+	for _, end := range ends {
+		urls, want = append(urls, "http://"+strings.ReplaceAll(end[0], "NS", s.namespace)+":8000/mcp?sig=tok123456789"), append(want, end[1])
+	}
+	s.add(sandbox.Workload{Name: "many", Agent: peers.Weather(), Env: `{name: MCP_URLS, value: "` + strings.Join(urls, ",") + `"}`},
+		sandbox.Workload{Name: "overridden", Agent: peers.Weather(), Container: `envFrom: [{configMapRef: {name: plain}}, {secretRef: {name: later}}]`})
+	o := s.run(0, "graph", "many", "-o", "json")
+	o.omits("tok123456789")
+	s.expect(o.document(), "0.links.*.end", fmt.Sprint(want), "0.links.9.note", "only if the cluster's domain is clutser.local")
+	s.expect(s.json(0, "graph", "overridden"), "0.links.0.note", "~the Secret later may set MCP_URL", "0.links.[role=model].end", "unknown")
+	s.expect(s.json(0, "graph", "--filter", "example.com"), "*.name", "["+s.namespace+"/many]")
+	s.holding("inspect").run(0, "graph", "good").says("Only the agents in namespace "+s.namespace, "overridden")
+
+	// Readiness is live, and the addresses are read again for each visit.
+	term := s.open(120, 24).choose("overridden").press("u").row(`good +tool +1/1 ready`)
+	s.patch(kube.Deployments, "good", `{"spec":{"replicas":2}}`)
+	term.row(`good +tool +2/2 ready`).press("x").sees("enter opens it")
+	s.patch(kube.ConfigMaps, "plain", `{"data":{"MCP_URL":"http://gone:8000"}}`)
+	term.press("esc", "u").row(`gone:8000 +tool +× nowhere`)
+}
+
 func TestTheMapGoesThroughTheGateway(t *testing.T) {
 	t.Parallel()
 	s := demo(t)
 	s.expect(s.json(0, "graph", "team2/ledger"), "0.links.[name=team1/news].throughGateway", "true", "0.links.[name=team2/billing].throughGateway", "-")
+	s.expect(s.json(0, "get", "agents", "-n", "team1", "--filter", "uses:ollama"), "*.name", "[news]")
+	s.run(0, "get", "agents", "-n", "team2", "--filter", "uses:crm").says("The tools of 1 agent are not all known")
 	s.expect(s.json(0, "graph", "team1/news"), "0.links.0.name", "MCP Gateway", "0.links.[role=model].trouble", "~selects no pod")
 }
 
@@ -47,7 +87,7 @@ func TestSkills(t *testing.T) {
 	t.Parallel()
 	s := demo(t)
 	s.expect(s.json(0, "get", "skills", "-n", "team1", "--filter", "tag:weather"), "*.name", "[Forecast Warnings]")
-	s.expect(s.json(0, "get", "agents", "-n", "team1", "--filter", "skill:trip,translate"), "*.name", "[translator trip-planner]")
+	s.expect(s.json(0, "get", "agents", "-n", "team1", "--filter", "skill:weather,translate"), "*.name", "[translator weather]")
 	s.run(2, "get", "agents", "--filter", "sig:broken").says("never broken")
 	term := s.open(100, 24, "-n", "team1", "-c", "skills").sees("SKILLS [8]").press("/", "tag:safety", "enter").row(`▌ Warnings +team1 +weather`).sees("1 of 8")
 	term.press("enter").sees("Weather Assistant").press("esc", "/", "ctrl-u", "nte:open").sees("no field nte")

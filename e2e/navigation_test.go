@@ -52,7 +52,7 @@ func TestSortingWideColumnsAndTheMouse(t *testing.T) {
 	order := func(names string) string { return strings.ReplaceAll(names, " ", `.*\n.*`) }
 	term := s.open(160, 24).sees("● live").row(order("zulu alpha bravo charlie"))
 	term.press("N").row(order("alpha bravo charlie zulu")).press("I").row(order("zulu charlie bravo alpha"))
-	term.press(":sort ready", "enter").row(order("charlie bravo")).press(":sort colour", "enter").sees("no column colour")
+	term.press(":sort ready", "enter").row(order("charlie bravo")).press(":sort colour", "enter").sees("cannot be sorted by colour")
 	term.press("ctrl-w").sees("IMAGE", "alpha:1.").press("ctrl-w").lacks("IMAGE")
 	term.resize(50, 14).sees("NAME", "SIGNATURE").lacks("AGE ").resize(160, 24).sees("AGE ")
 
@@ -105,14 +105,26 @@ func TestThemesAndKeys(t *testing.T) {
 		t.Error("it used colour under NO_COLOR")
 	}
 	for text, want := range map[string]string{
-		"mouse: true\ntheme: neon":        "line 2, theme: there is no theme",
-		"keys:\n  x: ctrl-alt-delete-all": "line 2, x:",
-		"aliases:\n  zz: nonsense":        "line 2, zz:",
-		"contexts:\n  a:\n    color: pnk": `line 3, color: "pnk" is no colour`,
-		"thme: paper":                     "line 1: there is no setting named thme",
+		"mouse: true\ntheme: neon":            "line 2, theme: there is no theme",
+		"keys:\n  x: ctrl-alt-delete-all":     "line 2, x:",
+		"aliases:\n  zz: nonsense":            "line 2, zz:",
+		"contexts:\n  a:\n    color: pnk":     `line 3, color: "pnk" is no colour`,
+		"contexts:\n  a:\n    color: #ff0000": "line 3, color: put the colour in quotes",
+		"keys:\n  l: z\n  d: z":               "the keys d and l cannot both move to z",
+		"keys:\n  l:":                         "the key l is given no other",
+		"aliases:\n  q: agents":               "line 2, q: q is a command already",
+		"mouse: maybe":                        "line 1, mouse: expected true or false",
+		"thme: paper":                         "line 1: there is no setting named thme",
 	} {
-		s.configured(text).open(300, 24).exits(2).sees("config.yaml: " + want)
+		s.configured(text).run(2, "doctor").says("config.yaml: " + want)
 	}
+}
+
+func TestAMistakeInTheConfigIsNotPassedOver(t *testing.T) {
+	t.Parallel()
+	s := demo(t)
+	s.configured("theme: neon").open(300, 24).exits(2).sees("line 1, theme: there is no theme")
+	s.expect(s.configured("contexts: {sandbx: {readonly: true}}").json(0, "doctor"), "checks.[id=config].result", "warn", "checks.[id=config].detail", "~sandbx")
 }
 
 func TestATurnForTheWorseIsAnnouncedOnAnyScreen(t *testing.T) {

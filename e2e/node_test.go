@@ -239,10 +239,10 @@ func TestNodeLogsAndAShell(t *testing.T) {
 	if out, err := exec.Command("kubectl", "exec", "-n", s.namespace, first.Name, "--", "sh", "-c", "kill 1").CombinedOutput(); err != nil {
 		t.Logf("%v: %s", err, out) // the command may end with its container
 	}
-	term.row(`(?s)last words.*started, after 1 restart.*serving`)
+	term.row(`(?s)last words.*again, after 1 restart.*serving`)
 	s.run(0, "logs", "agent", "--previous").says("last words")
 	s.run(0, "restart", "agent", "--yes")
-	term.row(`(?s)after 1 restart.*serving.*after 0 restarts.*serving`)
+	term.row(`(?s)after 1 restart.*serving.*new pod has started.*serving`)
 	if screen := term.screen(); strings.Count(screen, "serving") != 3 || strings.Count(screen, "last words") != 1 {
 		t.Errorf("a line is lost or doubled:\n%s", screen)
 	}

@@ -71,13 +71,13 @@ func expiredWatch(direct *site) {
 	var lists atomic.Int64
 	changed := make(chan struct{})
 	s, _ := direct.behind(func(w http.ResponseWriter, r *http.Request, server http.Handler) {
-		if query := r.URL.Query(); strings.HasSuffix(r.URL.Path, direct.namespace+"/deployments") && query.Has("watch") {
+		if query := r.URL.Query(); strings.HasSuffix(r.URL.Path, direct.namespace+"/deployments") && query.Has("watch") && strings.Contains(query.Get("labelSelector"), "rossoctl") {
 			first.Do(func() {
 				<-changed
-				query.Set("resourceVersion", "1") // older than any that the server still has
+				query.Set("resourceVersion", "2") // older than any that the server still has
 				r.URL.RawQuery = query.Encode()
 			})
-		} else if strings.HasSuffix(r.URL.Path, direct.namespace+"/deployments") {
+		} else if strings.HasSuffix(r.URL.Path, direct.namespace+"/deployments") && !query.Has("watch") {
 			lists.Add(1)
 		}
 		server.ServeHTTP(w, r)

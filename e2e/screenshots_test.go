@@ -1,6 +1,7 @@
 package e2e
 
 import (
+	"cmp"
 	"fmt"
 	"image/color"
 	"os"
@@ -28,12 +29,16 @@ func (term *terminal) picture(dir, name string) {
 		r, g, b, _ := c.RGBA()
 		return fmt.Sprintf("\x1b[%d;2;%d;%d;%dm", layer, r>>8, g>>8, b>>8)
 	}
+	var background, foreground color.Color
+	if name == "light" { // a theme sets the terminal's own colours, which freeze knows nothing of
+		background, foreground = term.emulator.BackgroundColor(), term.emulator.ForegroundColor()
+	}
 	var out strings.Builder
 	for y := range term.emulator.Height() {
 		current := ""
 		for x := range term.emulator.Width() {
 			cell := term.emulator.CellAt(x, y)
-			if style := code(48, cell.Style.Bg) + code(38, cell.Style.Fg); style != current {
+			if style := code(48, cmp.Or(cell.Style.Bg, background)) + code(38, cmp.Or(cell.Style.Fg, foreground)); style != current {
 				out.WriteString("\x1b[0m" + style)
 				current = style
 			}
@@ -55,11 +60,11 @@ func TestScreenshots(t *testing.T) {
 	s := shared(true)(t)
 	s.run(0, "quarantine", "team2/mail-triage", "--reason", "unsigned, and reads the shared inbox", "--yes")
 	term := s.open(120, 26).sees("× 2 failed", "■ 1 quarantined", "● live").press("v").sees("Checked 20 agents").row(`support-chat.*× failed`)
-	term.press("j").row(`▌.*refunds`).sees("enter card", "The operator calls it verified").picture(dir, "agents")
+	term.sees("has failed").press("f").sees("SIGNATURE MISMATCH").press("esc", "j").row(`▌.*refunds`).sees("enter card", "The operator calls it verified").picture(dir, "agents")
 
 	term.resize(120, 34).press("j", "enter").sees("as served").press("2").sees("Why they differ").picture(dir, "signature")
 	term.press("3").sees("skills[export]").picture(dir, "diff")
-	term.press("esc", "g", "x").sees("Dry run").press("card changed outside a release").sees("'card changed outside a release'").picture(dir, "quarantine")
+	term.press("esc", "g", "x").sees("Dry run").press("card changed outside a release").sees("--reason 'card", "a release'").picture(dir, "quarantine")
 	term.press("esc").choose("weather").press("enter").sees("as served").picture(dir, "card")
 	term.press("esc").choose("research").press("i").sees("Its card suggests").press("up", "enter").sees("✓ completed", "status completed").picture(dir, "inspector")
 	term.press("esc", ":tools", "enter").choose("forecast").press("i").sees("get_forecast").press("enter", "Lisbon", "tab", "2", "enter").
@@ -68,4 +73,9 @@ func TestScreenshots(t *testing.T) {
 	term.press("ctrl-a").sees("There is no token").press("l").sees("Logged in").press("esc", "K").sees("✓ pass other-audience").picture(dir, "check")
 	term.resize(120, 16).press("esc", ":gateway", "enter").sees("serves none").picture(dir, "gateway")
 	term.resize(120, 34).press(":tools", "enter").choose("crm").press("n").sees("WHO CAN REACH IT").picture(dir, "network")
+	term.press("esc", ":graph", "enter").sees("GRAPH", "■ quarantined", "× nowhere").lacks("following").picture(dir, "graph")
+	term.resize(120, 26).press(":agents", "enter").choose("news").press("i").sees("Its card suggests").press("up", "enter").sees("× failed").press("ctrl-z").sees("LIKELY CAUSE").picture(dir, "timeline")
+	term.press(":agents", "enter").choose("payments").press("i").sees("INSPECT").press("ctrl-u", "Pay invoice 7", "enter").sees("It is paid").press("Pay the salaries", "enter").sees("× failed")
+	term.resize(120, 16).press("esc", "ctrl-t").sees("token_exchange_failed").picture(dir, "traffic")
+	term.resize(120, 26).press(":agents", "enter", ":theme paper", "enter").sees("AGENTS [20]", "enter card").row(`▌.*invoice-reader`).picture(dir, "light")
 }

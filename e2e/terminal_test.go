@@ -102,7 +102,7 @@ func (term *terminal) screen() string {
 
 // Escape is sent in the form that cannot be taken for the start of another key.
 var keyCodes = map[string]string{
-	"enter": "\r", "esc": "\x1b[27u", "tab": "\t", "up": "\x1b[A", "down": "\x1b[B", "space": " ", "pgdn": "\x1b[6~",
+	"enter": "\r", "esc": "\x1b[27u", "tab": "\t", "up": "\x1b[A", "down": "\x1b[B", "right": "\x1b[C", "space": " ", "pgdn": "\x1b[6~",
 	"shift-tab": "\x1b[Z", "backspace": "\x7f",
 }
 

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/kelpie-tui/kelpie/backend/kube"
@@ -28,9 +29,9 @@ func TestLogsFollowAcrossPodsAndContainers(t *testing.T) {
 	w.Journal = new(peers.Journal)
 	s := demo(t).own(w).alone()
 	term := s.open(80, 24).choose("payments").press("l").sees("LOGS", "starting payments")
-	w.Journal.Add("ERROR upstream said: Authorization: Bearer abcdefghijklmnopqrstuvwx", strings.Repeat("wide ", 20)+"edge", "a\x1b[8mb")
-	term.sees("upstream said", "edge", `a\x1b[8mb`).lacks("abcdefghijklmnopqrstuvwx")
-	term.press("w").lacks("edge").press("t").row(`\d\d:\d\d:\d\d.* INFO  starting`)
+	w.Journal.Add("ERROR upstream said: Authorization: Bearer abcdefghijklmnopqrstuvwx", strings.Repeat("wide ", 20)+"edge", "\x1b[32ma\x1b[0m\x1b[2Jb")
+	term.sees("upstream said", "edge", `a\x1b[2Jb`).lacks("abcdefghijklmnopqrstuvwx")
+	term.press("j", "w").lacks("edge").lacks("paused").press("right", "right").sees("edge").lacks("starting").press("w", "t").row(`\d\d:\d\d:\d\d.* INFO  starting`)
 	term.press("ctrl-s").sees("Saved")
 	if saved := s.read("*payments-logs.txt"); !strings.Contains(saved, "wide edge") || strings.Contains(saved, "abcdefghijklmnopqrstuvwx") {
 		t.Errorf("it saved:\n%s", saved)
@@ -45,13 +46,39 @@ func TestLogsFollowAcrossPodsAndContainers(t *testing.T) {
 
 	w.Sidecar.Log.Add("INFO  the sidecar speaks")
 	term.press("tab").sees("the sidecar speaks").lacks("step 99").press("tab").sees("all containers", "the sidecar speaks", "step 99")
-	term.press("p").sees("no container has restarted")
+	term.press("p").sees("No container has restarted")
 
 	following := s.open(100, 200, "logs", "payments", "-f", "--tail", "1").sees("step 99").lacks("step 98")
 	s.run(0, "restart", "payments", "--yes")
-	following.sees("started, after 0 restarts")
+	following.sees("A new pod has started")
 	s.expect(s.json(0, "logs", "payments", "--tail", "2"), "*.text", "[INFO  step 98 of many INFO  step 99 of many]")
-	s.run(2, "logs", "payments", "-c", "nobody").says("no container nobody; they have agent")
+	s.expect(s.json(0, "logs", "payments", "--tail", "0"), "", "[]")
+	s.run(0, "logs", "payments", "--tail", "-1").says("starting payments")
+	s.run(2, "logs", "payments", "-f", "-p").says("no container has restarted")
+	s.run(2, "logs", "payments", "-f", "-c", "nobody").says("no container nobody; they have agent")
+}
+
+func TestALogThatIsCutLosesAndRepeatsNothing(t *testing.T) {
+	t.Parallel()
+	w := agent("chatty")
+	w.Journal = new(peers.Journal)
+	written := make(chan struct{})
+	var streams atomic.Int64
+	s, proxy := demo(t).own(w).behind(func(w http.ResponseWriter, r *http.Request, server http.Handler) {
+		if r.URL.Query().Get("follow") == "true" && streams.Add(1) > 1 {
+			<-written
+		}
+		server.ServeHTTP(w, r)
+	})
+	term := s.open(100, 24, "logs", "chatty", "-f", "--tail", "1").sees("listening on")
+	proxy.CloseClientConnections()
+	for i := range 700 {
+		w.Journal.Add(fmt.Sprintf("step %d.", i))
+	}
+	close(written)
+	if output := term.sees("step 699.").output(); strings.Count(output, "step ") != 700 || strings.Count(output, "listening on") != 1 {
+		t.Errorf("it printed %d of 700 lines, and the one before %d times", strings.Count(output, "step "), strings.Count(output, "listening on"))
+	}
 }
 
 func TestRestartAndScaleRespectAQuarantine(t *testing.T) {
@@ -87,9 +114,10 @@ func TestRestartAndScaleRespectAQuarantine(t *testing.T) {
 func TestTheTimelineShowsTheCauseOnItsFirstScreen(t *testing.T) {
 	t.Parallel()
 	s := demo(t).alone()
-	s.run(2, "why", "team1/news").says("no such call")
-	term := s.open(80, 24, "inspect", "team1/news").sees("Its card suggests").press("ctrl-z").sees("Nothing has been sent")
-	term.press("hi", "enter").sees("× failed", "ctrl-z why").press("ctrl-z")
+	s.run(2, "why", "team1/news", "123").says("no such call")
+	s.run(0, "why", "team1/scheduler").says("The last hour", "CALENDAR_URL is not set", "BackOff")
+	term := s.open(80, 24, "inspect", "team1/news").sees("Its card suggests").press("ctrl-z").sees("WHY team1/news", "The last hour")
+	term.press("esc", "hi", "enter").sees("× failed", "ctrl-z why").press("ctrl-z")
 	term.sees("WHY team1/news", "LIKELY CAUSE", "APIConnectionError", "the Service team1/ollama selects no pod", "sent hi")
 	term.press("ctrl-z").sees("faults only", "retrying POST").lacks("INFO  POST /")
 
@@ -147,5 +175,5 @@ func TestTrafficAsTheRealSidecarReportsIt(t *testing.T) {
 	}
 	term.press("g", "enter").sees("what time is it?").press("esc", "esc").choose("bare").press("ctrl-t").sees("no sidecar", "nothing records its traffic")
 	// The stream repeats what the sessions hold.
-	term.press("esc").choose("plain").press("ctrl-t").sees("[3]", "not recorded").press("esc").choose("broken").press("ctrl-t").sees("! incomplete", "404").lacks("No call was denied")
+	term.press("esc").choose("plain").press("ctrl-t").sees("[3]", "not recorded").press("esc").choose("broken").press("ctrl-t").sees("! incomplete", "404").lacks("was denied")
 }

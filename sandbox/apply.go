@@ -30,8 +30,10 @@ func Apply(ctx context.Context, c client.Client, namespace, manifests string) er
 		// What a server that they were dumped from put there.
 		object.SetResourceVersion("")
 		object.SetFinalizers(nil)
-		unstructured.RemoveNestedField(object.Object, "spec", "clusterIP")
-		unstructured.RemoveNestedField(object.Object, "spec", "clusterIPs")
+		if ip, _, _ := unstructured.NestedString(object.Object, "spec", "clusterIP"); ip != "None" {
+			unstructured.RemoveNestedField(object.Object, "spec", "clusterIP")
+			unstructured.RemoveNestedField(object.Object, "spec", "clusterIPs")
+		}
 
 		status := object.Object["status"]
 		err := c.Create(ctx, object)

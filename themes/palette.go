@@ -65,6 +65,17 @@ func Load(name string) (p Palette, _ error) {
 	return p, nil
 }
 
+// Kind says whether it is dark or light.
+func (p Palette) Kind() string {
+	background := colorOf(p.Background, "")
+	if background == nil {
+		return "the terminal's own colours"
+	} else if color.GrayModel.Convert(background).(color.Gray).Y < 128 {
+		return "dark"
+	}
+	return "light"
+}
+
 // colorOf returns nil for none.
 func colorOf(c, fallback config.Color) color.Color {
 	if c = cmp.Or(c, fallback); c == "" {

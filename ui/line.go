@@ -173,6 +173,13 @@ func (l Line) start(n int) string {
 	return text.String()
 }
 
+// from returns the line without its first cells.
+func (l Line) from(cells int) Line {
+	at, _, _ := l.offset(cells)
+	_, rest := l.split(at)
+	return rest
+}
+
 // Clip cuts the line to at most width cells, with an ellipsis if anything is lost.
 func (l Line) Clip(width int) Line {
 	if _, _, all := l.offset(width); all {

@@ -16,6 +16,7 @@ type Pager struct {
 
 	doc           Doc
 	top           position
+	left          int // the cells that are scrolled past, under NoWrap
 	width, height int
 	wrapped       map[int][]Line
 	search        *needle.Needle
@@ -43,7 +44,7 @@ func (p *Pager) rows(i int) []Line {
 			p.wrapped = map[int][]Line{}
 		}
 		if paragraph := p.doc[i]; p.NoWrap {
-			rows = []Line{Join(paragraph.Label, paragraph.Text.highlight(p.search)).Clip(p.width)}
+			rows = []Line{Join(paragraph.Label, paragraph.Text.highlight(p.search).from(p.left)).Clip(p.width)}
 		} else {
 			rows = paragraph.rows(p.width, p.search)
 		}
@@ -70,7 +71,7 @@ func (p *Pager) lastPage() position { return p.moved(position{paragraph: len(p.d
 // Scroll moves by n rows. Reaching the end of a document that was scrolled starts following it.
 func (p *Pager) Scroll(n int) {
 	p.top = p.moved(position{min(p.top.paragraph, len(p.doc)), p.top.row}, n)
-	p.Follow = n > 0 && p.top.compare(p.lastPage()) >= 0 && p.lastPage() != position{}
+	p.Follow = n > 0 && p.top.compare(p.lastPage()) >= 0 && (p.Follow || p.lastPage() != position{})
 }
 
 // View returns the rows on screen.
@@ -116,7 +117,9 @@ func (p *Pager) PageKeys() []Binding {
 
 // Keys are those of a pager that has the screen to itself.
 func (p *Pager) Keys(app *App) []Binding {
-	return slices.Concat(moveKeys(p.Scroll, p.Top, func() { p.Follow = true }), p.PageKeys(), searchKeys(app, p.search, p.Find, p.next))
+	sideways := func(by int) func() { return func() { p.left, p.wrapped = max(p.left+by*p.width/4, 0), nil } }
+	return slices.Concat(moveKeys(p.Scroll, p.Top, func() { p.Follow = true }),
+		When(p.NoWrap, Binding{Keys: "right", Help: "scroll to the right", Do: sideways(1)}, Binding{Keys: "left", Help: "and back", Do: sideways(-1)}), p.PageKeys(), searchKeys(app, p.search, p.Find, p.next))
 }
 
 // Find goes to the first match from the top of the screen on, and reports whether there is one.

@@ -44,6 +44,7 @@ func (s *abilitiesScreen) Keys() []ui.Binding {
 		hinted(rowKey("enter", "card: of the agent that does it", w, hold, "", s.showCard)),
 		hinted(rowKey("i", "inspect", w, hold, "", s.inspect)),
 		{Keys: "0", Help: "all namespaces", Do: func() { s.showNamespaces(nil) }},
+		notHere,
 	}, s.filterKeys(s.App, s.refresh), s.lookKeys(w, hold), s.table.Keys())
 }
 

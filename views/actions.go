@@ -75,6 +75,9 @@ func (c *console) lookKeys(w *fleet.Workload, hold func()) []ui.Binding {
 	}
 }
 
+// notHere answers the keys that work only on a workload's own row or card.
+var notHere = ui.Binding{Keys: "x ctrl+x", WhyNot: "That works on a workload's own row or card; enter opens it."}
+
 func (c *console) inspect(w *fleet.Workload) { c.open(Subject{Workload: w}) }
 
 func (c *console) saveEvidence(w *fleet.Workload) {

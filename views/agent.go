@@ -112,7 +112,10 @@ func (s *agentScreen) Keys() []ui.Binding {
 			ui.Binding{Keys: "enter", Help: "send", Hint: true, Inactive: lost, Do: s.send, WhyNot: cmp.Or(s.cannotCall(), when(running, "The agent is still at work; ctrl-g cancels, and ctrl-n starts another task beside it."))},
 			ui.Binding{Keys: "enter", Help: "follow: the task that was cut off", Hint: true, Inactive: !lost, Do: func() { s.ask((*a2a.Client).Watch, s.shown.ID) }}),
 		[]ui.Binding{login},
-		ui.When(!s.wire.focused, s.whyKey(when(last == nil, "Nothing has been sent in this context."), last != nil && page.TaskState(last.State()).Tone == themes.Bad, func() (history.Record, []a2a.Moment) {
+		ui.When(!s.wire.focused, s.whyKey("", last != nil && page.TaskState(last.State()).Tone == themes.Bad, func() (history.Record, []a2a.Moment) {
+			if last == nil {
+				return noCall()
+			}
 			return history.Of(last.client, last.Turn), last.Progress().Timeline
 		})),
 		s.wire.keys(s.console),

@@ -60,6 +60,7 @@ func commands() []command {
 		workloadCommand("pods pod po", "the pods of the workload that is selected or inspected", (*console).showPods),
 		workloadCommand("logs", "its logs", func(c *console, w *fleet.Workload) { c.showLogs(w, logs.Choice{}) }),
 		workloadCommand("events ev", "its events", (*console).showEvents),
+		workloadCommand("why", "its last hour, and that of its tools, on one timeline", func(c *console, w *fleet.Workload) { c.showTimeline(w, noCall) }),
 		workloadCommand("traffic", "the calls that its sidecar sees", (*console).showTraffic),
 		{names: []string{"check"}, help: "check it against its contract", run: func(c *console) { c.withSubject(c.showCheck) }, anywhere: true},
 		{names: []string{"proxy"}, help: "give other clients a local URL for it", run: func(c *console) { c.withSubject(func(s Subject) { c.showProxy(s, 0) }) }, anywhere: true},
@@ -208,7 +209,7 @@ func (c *console) withSubject(do func(Subject)) {
 
 func (c *console) sortTop(column string) error {
 	if table, ok := c.Top().(interface{ sortBy(string) bool }); !ok || !table.sortBy(column) {
-		return fmt.Errorf("this screen has no column %s to sort by", column)
+		return fmt.Errorf("this screen cannot be sorted by %s", column)
 	}
 	return nil
 }

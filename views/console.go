@@ -102,12 +102,17 @@ func Run(ctx context.Context, o Options, notify func(string)) error {
 	return err
 }
 
+// CheckConfig returns the mistake that would keep the console from starting.
+func CheckConfig(file *config.File) error { return (&window{App: ui.NewApp()}).configure(file) }
+
 func (w *window) configure(file *config.File) (err error) {
 	if w.palette, err = themes.Load(file.Theme.Value); err != nil {
 		return file.Fault("theme", file.Theme, err)
 	}
 	for name, alias := range file.Aliases {
-		if _, _, found := lookUp(strings.TrimPrefix(alias.Value, ":")); !found {
+		if _, _, taken := lookUp(name); taken {
+			return file.Fault(name, alias, fmt.Errorf("%s is a command already", name))
+		} else if _, _, found := lookUp(strings.TrimPrefix(alias.Value, ":")); !found {
 			return file.Fault(name, alias, fmt.Errorf("%q does not start with a command, such as agents or ctx", alias.Value))
 		}
 	}

@@ -62,12 +62,13 @@ func (c *console) showReach(w *fleet.Workload) {
 func (c *console) showDoctor() {
 	namespaces := c.snapshot.Namespaces
 	c.showText("DOCTOR", "").load(func(ctx context.Context) (ui.Doc, error) {
-		lines, err := doctor.Examine(ctx, c.cluster, namespaces)
+		lines, err := doctor.Examine(ctx, c.cluster, c.options.Keyring.File, namespaces)
 		return page.Checks(lines), err
 	})
 }
 
 func (c *console) showFailures() {
+	c.Alert(nil) // it has been heeded
 	var changes map[fleet.Key]*sweep.ImageChange
 	s, failed := c.showText("FAILURES", ""), fleet.Failed(c.snapshot.Workloads)
 	s.build = func() ui.Doc {

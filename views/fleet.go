@@ -73,7 +73,7 @@ func (s *fleetScreen) Keys() []ui.Binding {
 			{Keys: "ctrl+w", Help: "wide: the framework, the image and the signer", Do: func() { s.wide = !s.wide; s.setColumns() }},
 			{Keys: "N", Help: "sort by name", Do: func() { s.table.SortBy("NAME") }},
 			{Keys: "A", Help: "sort by age", Do: func() { s.table.SortBy("AGE") }},
-			{Keys: "space", Help: "mark, to act on several", WhyNot: noRow, Do: s.table.ToggleMark},
+			{Keys: "space", Help: "mark: for x, ctrl-x and v to act on several", WhyNot: noRow, Do: s.table.ToggleMark},
 			{Keys: "c", Help: "copy its name", WhyNot: noRow, Do: func() { s.Copy("its name", w.Key.String()) }},
 			{Keys: "0", Help: "all namespaces", Do: func() { s.showNamespaces(nil) }},
 		},

@@ -24,6 +24,7 @@ type wired struct {
 
 	agents    []*wiring.Agent
 	workloads []*fleet.Workload
+	unknowns  string
 	tools     func(*fleet.Workload) []string
 }
 
@@ -45,7 +46,7 @@ func (c *console) trace() *wired {
 	fresh := &wired{store: c.store, shape: c.tally.shape, traced: true, workloads: snapshot.Workloads}
 	ui.Go(c.App, func() (*wired, error) {
 		fresh.agents = wiring.NewTracer(c.cluster, snapshot).Map(c.ctx, snapshot.Workloads)
-		if fresh.tools = wiring.ToolNames(fresh.agents); snapshot.Settled {
+		if fresh.tools, fresh.unknowns = wiring.ToolNames(fresh.agents), wiring.Unknowns(fresh.agents); snapshot.Settled {
 			fresh.at = time.Now()
 		}
 		return fresh, nil
@@ -69,7 +70,26 @@ type graphScreen struct {
 func newGraphScreen(c *console) *graphScreen {
 	s := &graphScreen{console: c}
 	s.table.Columns, s.table.Key, s.table.Fixed = columns(c, page.BranchColumns), func(b page.Branch) page.BranchPlace { return b.Place }, true
+	for i, column := range s.table.Columns {
+		s.table.Columns[i].Cell = func(b page.Branch) ui.Line { return column.Cell(s.live(b)) }
+	}
+	c.retrace()
 	return s
+}
+
+// retrace has the addresses followed again. Services and ConfigMaps are not watched.
+func (c *console) retrace() {
+	if c.wired != nil && !c.wired.tracing {
+		c.wired.at, c.wired.shape = time.Time{}, shape{}
+	}
+}
+
+// live returns a branch with its workload as it is now.
+func (s *graphScreen) live(b page.Branch) page.Branch {
+	if b.Workload != nil {
+		b.Workload, _ = s.current(b.Workload)
+	}
+	return b
 }
 
 func (c *console) showUses(w *fleet.Workload) {
@@ -92,11 +112,9 @@ func (s *graphScreen) refresh() {
 	s.table.SetRows(rows)
 }
 
-func (s *graphScreen) subject() (of Subject) {
-	if b, _ := s.table.Selected(); b.Workload != nil {
-		of.Workload, _ = s.current(b.Workload)
-	}
-	return of
+func (s *graphScreen) subject() Subject {
+	b, _ := s.table.Selected()
+	return Subject{Workload: s.live(b).Workload}
 }
 
 func (s *graphScreen) Keys() []ui.Binding {
@@ -111,7 +129,8 @@ func (s *graphScreen) Keys() []ui.Binding {
 			hinted(rowKey("enter", "open: an agent's card, or a tool's tools", w, hold, "", s.showWorkload)),
 			hinted(rowKey("i", "inspect", w, hold, "", s.inspect)),
 			{Keys: "ctrl+z", Help: "faults: only where something is wrong", Hint: true, Do: func() { s.faultsOnly = !s.faultsOnly; s.refresh() }},
-			{Keys: "ctrl+r", Help: "read the Services and ConfigMaps again", Do: func() { s.wired.at, s.wired.shape = time.Time{}, shape{} }},
+			{Keys: "ctrl+r", Help: "read again: the Services and ConfigMaps", Hint: true, Do: s.retrace},
+			notHere,
 			{Keys: "0", Help: "all namespaces", Do: func() { s.showNamespaces(nil) }},
 		},
 		s.filterKeys(s.App, s.refresh), s.lookKeys(w, hold), s.table.Keys())
@@ -123,11 +142,14 @@ func (s *graphScreen) View(width, height int) []ui.Line {
 	}
 	p := pane{title: title(cmp.Or(when(s.reverse, "used by"), "graph"), ""), empty: s.unlisted()}
 	p.right = ui.Spaced(2, ui.Dim(when(s.shown.tracing, "… following addresses")), ui.Warn(when(s.faultsOnly, "faults only")))
+	if namespaces := s.snapshot.Namespaces; s.reverse && (namespaces != nil || s.shown.unknowns != "") {
+		p.head = ui.Join(ui.Warn("? "), ui.Spaced(1, ui.Dim(s.shown.unknowns), ui.Dim(when(namespaces != nil, "Only the agents in "+fleet.Where(namespaces)+" are looked at."))))
+	}
 	if p.empty == nil {
 		p.empty = ui.Doc{{Text: ui.Plain(cmp.Or(when(s.total > 0, "Nothing on the map is in trouble."), "There is nothing to map in "+fleet.Where(s.snapshot.Namespaces)+"."))}}
 	}
 	if b, ok := s.table.Selected(); ok {
-		p.subject, p.detail = b.Name(), b.Detail()
+		p.subject, p.detail = b.Name(), s.live(b).Detail()
 	}
 	banner := s.banner(fleet.Tool, width)
 	return append(banner, s.view(width, height-len(banner), p)...)

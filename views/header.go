@@ -93,7 +93,7 @@ func (c *console) header(width int) ui.Line {
 	// On a narrow screen the good news goes first.
 	var left ui.Line
 	trail, counts := ui.Join(where, c.crumbs(0)), ui.Spaced(2, verified, alarms, isolated)
-	for _, parts := range [][]ui.Line{{trail, size, counts}, {trail, counts}, {trail, ui.Spaced(2, alarms, isolated)}, {trail, alarms}, {where, alarms}, {where}} {
+	for _, parts := range [][]ui.Line{{trail, size, counts}, {trail, counts}, {trail, ui.Spaced(2, alarms, isolated)}, {trail, alarms}, {ui.Join(where, c.crumbs(len(c.Trail())-1)), alarms}, {where, alarms}, {where}} {
 		if left = ui.Spaced(2, name, ui.Spaced(3, parts...)); left.Width()+2+status.Width() <= width {
 			break
 		}

@@ -123,6 +123,8 @@ func (l *list[T, K]) view(width, height int, p pane) []ui.Line {
 		p.head = ui.Join(ui.Bad("× "), ui.Plain(words.Sentence(l.mistake.Error())))
 	} else if l.traced != nil && !l.traced.traced {
 		p.head = ui.Dim("… following the agents' addresses; more may match")
+	} else if l.traced != nil && l.traced.unknowns != "" {
+		p.head = ui.Join(ui.Warn("? "), ui.Dim(l.traced.unknowns))
 	}
 	var sections []ui.Section
 	if p.head != nil {

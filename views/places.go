@@ -114,7 +114,10 @@ func (c *console) useContext(name string) error {
 
 func (c *console) chooseTheme() {
 	var p *picker[string, string]
-	p = c.newChoice("themes", "use", func(name string) string { return when(name == themes.Default, "its own colours") }, func(chosen []string) {
+	p = c.newChoice("themes", "use", func(name string) string {
+		palette, _ := themes.Load(name) // it is built in
+		return palette.Kind() + when(palette == c.palette, ", in use")
+	}, func(chosen []string) {
 		c.tell("", c.useTheme(chosen[0]))
 		c.Remove(p)
 	})

@@ -17,6 +17,7 @@ type quarantinesScreen struct {
 }
 
 func newQuarantinesScreen(c *console) *quarantinesScreen {
+	c.Alert(nil) // it has been heeded
 	s := &quarantinesScreen{console: c}
 	s.table.Columns, s.table.Key = columns(c, page.QuarantineColumns), (*fleet.Quarantine).Key
 	return s

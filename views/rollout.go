@@ -18,7 +18,7 @@ func (c *console) askRestart(w *fleet.Workload) {
 }
 
 func (c *console) askScale(w *fleet.Workload) {
-	c.Ask(ui.Prompt{Label: "Scale " + w.Name + " to: ", Placeholder: "now " + strconv.Itoa(w.Replicas), Accept: func(text string) {
+	c.Ask(ui.Prompt{Label: "Scale " + w.Name + " from " + strconv.Itoa(w.Replicas) + " to: ", Accept: func(text string) {
 		replicas, err := rollout.ParseReplicas(text)
 		if c.tell("", err); err == nil {
 			c.askChange("Scale", w, []string{strconv.Itoa(replicas)}, func(ctx context.Context) (*rollout.Change, error) {

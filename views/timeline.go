@@ -15,11 +15,15 @@ import (
 // whyKey opens the timeline of a call. last returns the call as it stands, and is not used if there is none.
 func (l *link) whyKey(none string, hint bool, last func() (history.Record, []a2a.Moment)) ui.Binding {
 	return ui.Binding{Keys: "ctrl+z", Help: "why: the logs, events and calls around it, on one timeline", Hint: hint,
-		WhyNot: cmp.Or(none, when(l.Workload == nil, "Only a workload has logs and events.")), Do: func() {
-			s := l.owner.newTimeline(l.Workload, last)
-			s.gather()
-			l.owner.Push(s)
-		}}
+		WhyNot: cmp.Or(none, when(l.Workload == nil, "Only a workload has logs and events.")), Do: func() { l.owner.showTimeline(l.Workload, last) }}
+}
+
+func noCall() (history.Record, []a2a.Moment) { return history.Record{}, nil }
+
+func (c *console) showTimeline(w *fleet.Workload, last func() (history.Record, []a2a.Moment)) {
+	s := c.newTimeline(w, last)
+	s.gather()
+	c.Push(s)
 }
 
 // timelineScreen shows why a call went as it did.

@@ -37,7 +37,7 @@ func (c *console) showTraffic(w *fleet.Workload) {
 	p, monitor := c.newTraffic(w), traffic.Watch(ctx, c.cluster.Client, w.Spec)
 	ui.Each(ctx, c.App, monitor.Changed, 3*ui.Frame, monitor.Traffic, func(t traffic.Traffic) {
 		if p.set(t.Calls); t.Loaded {
-			p.pane.head, p.pane.right, p.pane.empty = page.Denials(t.Denials), ui.Good("● live"), ui.Doc{{Text: ui.Plain("Its sidecar has recorded no call yet.")}}
+			p.pane.head, p.pane.right, p.pane.empty = page.Denials(t), ui.Good("● live"), ui.Doc{{Text: ui.Plain("Its sidecar has recorded no call yet.")}}
 		}
 		if errors.Is(t.Err, traffic.ErrNoSidecar) {
 			p.pane.right, p.pane.empty = ui.Dim("no sidecar"), ui.Doc{{Text: ui.Plain(words.Sentence(t.Err.Error()))}}

@@ -5,6 +5,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -17,11 +18,12 @@ import (
 	rossoctl "github.com/kelpie-tui/kelpie/backend/platform"
 	"github.com/kelpie-tui/kelpie/backend/target"
 	"github.com/kelpie-tui/kelpie/inspector/check"
+	"github.com/kelpie-tui/kelpie/internal/config"
 	"github.com/kelpie-tui/kelpie/internal/words"
 )
 
 // Examine returns a line for each thing, in these namespaces or in all. Its error means that the server does not answer.
-func Examine(ctx context.Context, c fleet.Cluster, namespaces []string) ([]check.Line, error) {
+func Examine(ctx context.Context, c fleet.Cluster, file *config.File, namespaces []string) ([]check.Line, error) {
 	version, err := c.Version(ctx)
 	if err != nil {
 		return nil, err
@@ -45,7 +47,16 @@ func Examine(ctx context.Context, c fleet.Cluster, namespaces []string) ([]check
 	}
 	work.Wait()
 	server := check.Rule("server").Pass("Kubernetes " + version + " at " + c.Server() + ", as " + cmp.Or(user, "a user that it does not name"))
-	return append([]check.Line{server, found}, lines...), nil
+	return append([]check.Line{server, contexts(c.Contexts, file), found}, lines...), nil
+}
+
+// contexts finds a slip in a name, which would leave a context without its read-only mode.
+func contexts(known []string, file *config.File) check.Line {
+	const rule check.Rule = "config"
+	if unknown := slices.DeleteFunc(slices.Sorted(maps.Keys(file.Contexts)), func(name string) bool { return slices.Contains(known, name) }); len(unknown) > 0 {
+		return rule.Warn("it has settings for "+words.List(unknown)+", which this kubeconfig has no context for", "check the spelling against "+words.Some(known, 5))
+	}
+	return rule.Pass("it names no context that the kubeconfig lacks")
 }
 
 func apis(ctx context.Context, c *kube.Client, namespace string) (_ check.Line, unserved []string) {

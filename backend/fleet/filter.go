@@ -76,7 +76,7 @@ var filterFields = map[string]field{
 	"ns":        one(func(w *Workload) string { return w.Namespace }),
 	"image":     {of: func(_ *Filter, r row) []string { return r.Images }},
 	"uses":      {of: func(f *Filter, r row) []string { return f.Tools(r.Workload) }},
-	"skill":     ofSkills(func(s Skill) []string { return []string{s.ID, s.Name} }),
+	"skill":     ofSkills(func(s Skill) []string { return append([]string{s.ID, s.Name}, s.Tags...) }),
 	"tag":       ofSkills(func(s Skill) []string { return s.Tags }),
 }
 
@@ -86,10 +86,18 @@ func FilterFields() []string { return slices.Sorted(maps.Keys(filterFields)) }
 // asShown reads the states that the list writes in two words, and k9s's way to start a selector.
 var asShown = strings.NewReplacer("not checked", "unchecked", "sync failed", "sync", " -l ", " label:")
 
+// quoteSets keeps a selector such as app in (a, b) in one term.
+func quoteSets(text string) string {
+	if !strings.Contains(text, "in (") || strings.Contains(text, `"`) {
+		return text
+	}
+	return regexp.MustCompile(`(?:label:)?([\w./-]+ (?:not)?in \([^)]*\))`).ReplaceAllString(text, `label:"$1"`)
+}
+
 // ParseFilter reads a filter.
 func ParseFilter(text string) (*Filter, error) {
 	f, quoted := new(Filter), false
-	for word := range strings.FieldsFuncSeq(asShown.Replace(" "+text), func(r rune) bool {
+	for word := range strings.FieldsFuncSeq(quoteSets(asShown.Replace(" "+text)), func(r rune) bool {
 		quoted = quoted != (r == '"')
 		return r == ' ' && !quoted
 	}) {

@@ -23,6 +23,7 @@ func TestTheFilterLanguage(t *testing.T) {
 		"WEA": "weather", "team2 f": "refunds faq", "team1/f": "forecast", "weather,faq": "weather faq", "!team1": "refunds faq",
 		"^f": "forecast faq", "(er|ds)$": "weather refunds", "!^f": "weather refunds",
 		"tier=gold": "weather", "tier!=gold": "forecast refunds faq", "-l tier": "weather refunds", `label:"tier in (tin, lead)"`: "refunds",
+		"-l tier in (tin, lead)": "refunds", "team1 tier notin (gold)": "forecast",
 		"sig:failed": "refunds", "failed": "refunds", "sig:v,f": "weather refunds", "not checked": "faq", "!sig:verified type:agent": "refunds faq",
 		"net:q": "refunds", "protocol:mcp": "forecast", "framework:lang": "weather", "image:forecast:2": "forecast", "ns:team2": "refunds faq",
 		"uses:ledger": "refunds", "!uses:ledger ns:team2": "faq",

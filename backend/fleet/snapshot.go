@@ -3,6 +3,7 @@ package fleet
 import (
 	"cmp"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/kelpie-tui/kelpie/backend/kube"
@@ -23,6 +24,9 @@ type Snapshot struct {
 	Trust      *trust.Policy
 
 	Policies *netpol.Set // only from Read
+
+	indexed sync.Once
+	index   map[Key]*Workload
 }
 
 // Fault is something that could not be read.
@@ -135,12 +139,13 @@ func (s *Snapshot) Trouble() string {
 
 // Find returns the workload with that key, or nil.
 func (s *Snapshot) Find(key Key) *Workload {
-	for _, w := range s.Workloads {
-		if w.Key == key {
-			return w
+	s.indexed.Do(func() {
+		s.index = make(map[Key]*Workload, len(s.Workloads))
+		for _, w := range s.Workloads {
+			s.index[w.Key] = w
 		}
-	}
-	return nil
+	})
+	return s.index[key]
 }
 
 // Of returns the workloads of one type, or all of them for "".

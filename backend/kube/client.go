@@ -90,6 +90,8 @@ func Connect(o Options) (*Client, error) {
 	switch {
 	case err != nil && len(file.Contexts) > 0 && file.Contexts[c.Context] == nil:
 		return nil, fmt.Errorf("the kubeconfig has no context %q; choose one with --context: %s", c.Context, strings.Join(c.Contexts, ", "))
+	case err != nil && len(file.Contexts) > 0 && file.Clusters[file.Contexts[c.Context].Cluster] == nil:
+		return nil, fmt.Errorf("the context %s names the cluster %q, which the kubeconfig does not have", c.Context, file.Contexts[c.Context].Cluster)
 	case clientcmd.IsEmptyConfig(err):
 		return nil, fmt.Errorf("no kubeconfig names a cluster (looked in %s); set KUBECONFIG or pass --kubeconfig, or try `make demo` in a checkout",
 			strings.Join(rules.GetLoadingPrecedence(), ", "))

@@ -186,8 +186,8 @@ func Optional[T any](items []*T, err error) ([]*T, error) {
 type LogOptions struct {
 	Container        string
 	Previous, Follow bool
-	Timestamps       bool // before each line, in RFC 3339
-	Tail             int
+	Timestamps       bool          // before each line, in RFC 3339
+	Tail             int           // how many past lines; negative for all
 	Within           time.Duration // by the node's clock; 0 for any time
 }
 
@@ -198,7 +198,10 @@ func (c *Client) Logs(ctx context.Context, namespace, pod string, o LogOptions) 
 	if o.Within > 0 {
 		request.Param("sinceSeconds", strconv.Itoa(int(o.Within.Seconds())+1))
 	}
-	stream, err := request.SubResource("log").Param("container", o.Container).Param("tailLines", strconv.Itoa(o.Tail)).
+	if o.Tail >= 0 {
+		request.Param("tailLines", strconv.Itoa(o.Tail))
+	}
+	stream, err := request.SubResource("log").Param("container", o.Container).
 		Param("timestamps", strconv.FormatBool(o.Timestamps)).Param("previous", strconv.FormatBool(o.Previous)).Param("follow", strconv.FormatBool(o.Follow)).Stream(ctx)
 	return stream, c.explain(err, "read the logs of", ref)
 }

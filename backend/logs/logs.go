@@ -15,7 +15,6 @@ import (
 
 	"github.com/kelpie-tui/kelpie/backend/fleet"
 	"github.com/kelpie-tui/kelpie/backend/kube"
-	"github.com/kelpie-tui/kelpie/internal/secret"
 	"github.com/kelpie-tui/kelpie/internal/words"
 )
 
@@ -34,7 +33,7 @@ type Choice struct {
 	Container string // "" for the app's
 	Previous  bool   // the run before the last restart
 	Since     time.Time
-	Lines     int // of each container, at most; 0 for 500
+	Lines     *int // past ones of each container: nil for 500, and negative for all
 }
 
 // Line is one line of a log, with its secrets masked, or else a note on that log.
@@ -52,6 +51,13 @@ type source struct {
 	restarts       int
 }
 
+func (s source) beginning() string {
+	if s.restarts == 0 {
+		return "a new pod has started"
+	}
+	return "the container has started again, after " + words.Count(s.restarts, "restart")
+}
+
 func (o Choice) sources(pods []*fleet.Pod) (all []source) {
 	for _, pod := range pods[:min(len(pods), maxPods)] {
 		for _, c := range pod.States {
@@ -64,13 +70,21 @@ func (o Choice) sources(pods []*fleet.Pod) (all []source) {
 	return all
 }
 
+// Check refuses a container that the pods do not have.
+func (o Choice) Check(pods []*fleet.Pod) error {
+	if len(pods) > 0 && o.Container != "" && o.Container != AllContainers && !slices.Contains(Containers(pods[0]), o.Container) {
+		return fmt.Errorf("its pods have no container %s; they have %s", o.Container, words.List(Containers(pods[0])))
+	}
+	return nil
+}
+
 // none says why there is no log to read.
 func (o Choice) none(w *fleet.Spec, pods []*fleet.Pod) error {
-	switch {
+	switch err := o.Check(pods); {
 	case len(pods) == 0:
 		return fmt.Errorf("%s has no pod to read logs from", w.Key)
-	case o.Container != "" && o.Container != AllContainers && !slices.ContainsFunc(pods[0].States, func(c fleet.Container) bool { return c.Name == o.Container }):
-		return fmt.Errorf("its pods have no container %s; they have %s", o.Container, words.List(pods[0].Containers))
+	case err != nil:
+		return err
 	case o.Previous:
 		return errors.New("no container has restarted, so there is no previous log")
 	}
@@ -79,7 +93,7 @@ func (o Choice) none(w *fleet.Spec, pods []*fleet.Pod) error {
 
 // read hands over the lines after a time, and returns the time of the last.
 func (s source) read(ctx context.Context, c *kube.Client, namespace string, o Choice, follow bool, after time.Time, each func(Line)) (time.Time, error) {
-	options := kube.LogOptions{Container: s.container, Previous: o.Previous, Follow: follow, Timestamps: true, Tail: cmp.Or(o.Lines, firstLines)}
+	options := kube.LogOptions{Container: s.container, Previous: o.Previous, Follow: follow, Timestamps: true, Tail: *cmp.Or(o.Lines, new(firstLines))}
 	if !after.IsZero() {
 		options.Within = time.Since(after) + time.Minute // the clocks may differ
 	}
@@ -89,6 +103,7 @@ func (s source) read(ctx context.Context, c *kube.Client, namespace string, o Ch
 	}
 	defer stream.Close()
 	line := Line{At: after, Pod: s.pod, Container: s.container}
+	var cleaner cleaner
 	for reader, continued := bufio.NewReaderSize(stream, maxLineSize), false; ; {
 		piece, more, err := reader.ReadLine()
 		if errors.Is(err, io.EOF) {
@@ -102,8 +117,7 @@ func (s source) read(ctx context.Context, c *kube.Client, namespace string, o Ch
 				line.At, line.Text = at, text
 			}
 		}
-		if continued = more; line.At.After(after) || after.IsZero() {
-			line.Text = secret.Scrub(line.Text)
+		if continued, line.Text = more, cleaner.clean(line.Text); line.At.After(after) || after.IsZero() {
 			each(line)
 		}
 	}
@@ -171,12 +185,16 @@ func Follow(ctx context.Context, c *kube.Client, w *fleet.Spec, o Choice, each f
 			}
 		}
 		for _, s := range fresh {
-			var current context.Context
-			if current, following[s] = context.WithCancel(ctx); !first {
-				give(Line{At: time.Now(), Pod: s.pod, Container: s.container, Note: true, Text: "started, after " + words.Count(s.restarts, "restart")})
+			current, stop := context.WithCancel(ctx)
+			o, seen := o, last[source{pod: s.pod, container: s.container}]
+			if following[s] = stop; !first || !seen.IsZero() {
+				o.Lines = new(-1) // all that it has not given is new
+			}
+			if !first {
+				give(Line{At: time.Now(), Pod: s.pod, Container: s.container, Note: true, Text: s.beginning()})
 			}
 			readers.Go(func() {
-				s.follow(ctx, current, c, w.Namespace, o, cmp.Or(last[source{pod: s.pod, container: s.container}], o.Since), give)
+				s.follow(ctx, current, c, w.Namespace, o, cmp.Or(seen, o.Since), give)
 			})
 		}
 		first = first && len(fresh) == 0
@@ -194,6 +212,8 @@ func (s source) follow(ctx, current context.Context, c *kube.Client, namespace s
 		}
 		if o.Previous {
 			return
+		} else if !after.IsZero() {
+			o.Lines = new(-1) // or what was written in the gap would be cut
 		}
 		select {
 		case <-current.Done():

@@ -83,6 +83,8 @@ func (ch *Change) tried(ctx context.Context) (*Change, error) {
 	return ch, ch.patch(ctx, ch.cluster.DryRun())
 }
 
+const podsEnd = "The pods that end take their logs with them, and the tasks that they hold in memory."
+
 // Restart plans what kubectl rollout restart does.
 func Restart(ctx context.Context, c fleet.Cluster, name fleet.Name) (*Change, error) {
 	w, err := free(ctx, c, name)
@@ -91,13 +93,15 @@ func Restart(ctx context.Context, c fleet.Cluster, name fleet.Name) (*Change, er
 		return nil, err
 	case w.Resource != kube.Deployments && w.Resource != kube.StatefulSets:
 		return nil, fmt.Errorf("a %s has no rollout; scale it to 0 and back", w.Kind)
+	case w.Replicas == 0:
+		return nil, fmt.Errorf("%s is scaled to 0, so it has no pod to replace", w.Key)
 	case w.Frozen || w.Resource == kube.StatefulSets && w.Partition == nil:
 		return nil, errors.New("its rollouts are paused, partitioned or OnDelete, so a restart would replace no pod")
 	}
 	stamp := kube.Merge{"kubectl.kubernetes.io/restartedAt": time.Now().Format(time.RFC3339)}
 	return (&Change{
 		Workload: w, Description: "Replace the " + words.Count(w.Replicas, "pod") + " of the " + w.Kind + ", by its own rollout", cluster: c,
-		spec: kube.Merge{"template": kube.Merge{"metadata": kube.Merge{"annotations": stamp}}}, Caveats: []string{"Their logs, and the tasks that they hold in memory, are lost."},
+		spec: kube.Merge{"template": kube.Merge{"metadata": kube.Merge{"annotations": stamp}}}, Caveats: []string{podsEnd},
 	}).tried(ctx)
 }
 
@@ -119,7 +123,11 @@ func Scale(ctx context.Context, c fleet.Cluster, name fleet.Name, replicas int) 
 		return nil, fmt.Errorf("a %s cannot be scaled to %d", w.Kind, replicas)
 	}
 	ch := &Change{Workload: w, cluster: c}
-	ch.spec, ch.Description = Scaled(w, replicas)
+	if ch.spec, ch.Description = Scaled(w, replicas); replicas < w.Replicas {
+		ch.Caveats = append(ch.Caveats, podsEnd)
+	} else if replicas == w.Replicas && (w.Resource == kube.Deployments || w.Resource == kube.StatefulSets) {
+		ch.Description = fmt.Sprintf("Keep the %s at %s", w.Kind, words.Count(replicas, "pod"))
+	}
 	if scaler := Autoscaler(ctx, c.Client, w); scaler != "" && replicas > 0 {
 		ch.Caveats = append(ch.Caveats, "The autoscaler "+scaler+" will set its own number.")
 	}

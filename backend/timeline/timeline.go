@@ -25,6 +25,7 @@ const (
 	before, after = 500 * time.Millisecond, 2 * time.Second
 	maxLines      = 5000 // of each container
 	maxTools      = 20
+	maxLeads      = 5
 )
 
 // Kind is where an entry comes from.
@@ -44,7 +45,8 @@ const (
 type Entry struct {
 	At     time.Time  `json:"at"`
 	Kind   Kind       `json:"kind"`
-	Source string     `json:"source"` // a workload, or an event's object
+	Source string     `json:"source"`        // a workload, or an event's object
+	Pod    string     `json:"pod,omitempty"` // if the workload has several
 	Level  logs.Level `json:"level"`
 	Text   string     `json:"text"`
 	Own    bool       `json:"own"` // it is the task's, or names its id or its trace
@@ -52,7 +54,7 @@ type Entry struct {
 
 // Timeline is the entries in order, with what stands out.
 type Timeline struct {
-	Sent    time.Time `json:"sent"`
+	Sent    time.Time `json:"sent"` // or with no call, the start of the hour
 	Failed  bool      `json:"failed"`
 	Leads   []Entry   `json:"leads"`   // the errors likeliest to be the cause
 	Broken  []string  `json:"broken"`  // what the agent depends on that is down now
@@ -70,17 +72,20 @@ type gatherer struct {
 }
 
 // Gather reads the cluster around a task or a tool call. Of its moments, which the history does not keep, the notes are shown.
+// With no call, it reads the last hour.
 func Gather(ctx context.Context, c fleet.Cluster, w *fleet.Workload, r history.Record, moments []a2a.Moment) *Timeline {
-	g := &gatherer{Timeline: Timeline{Sent: r.At, Entries: own(r, moments)}, cluster: c, record: r, until: r.At.Add(time.Duration(r.TookMs)*time.Millisecond + after)}
-	if r.Outcome == "" && r.State != "" && r.State.Underway() {
-		g.until = time.Now().Add(after)
+	g := &gatherer{Timeline: Timeline{Sent: time.Now().Add(-time.Hour)}, cluster: c, record: r, until: time.Now().Add(after)}
+	if !r.At.IsZero() {
+		if g.Sent, g.Entries, g.Failed = r.At, own(r, moments), failed(r); r.Outcome != "" || r.State == "" || !r.State.Underway() {
+			g.until = r.At.Add(time.Duration(r.TookMs)*time.Millisecond + after)
+		}
 	}
 	g.work.Go(func() { g.workload(ctx, w, Kind(w.Type)) })
 	g.work.Go(func() { g.dependencies(ctx, w) })
 	g.work.Wait()
 	slices.SortStableFunc(g.Entries, func(a, b Entry) int { return a.At.Compare(b.At) })
 	slices.Sort(g.Missing)
-	g.Leads, g.Failed = leads(g.Entries, r.At), failed(r)
+	g.Leads = leads(g.Entries, g.Sent)
 	return &g.Timeline
 }
 
@@ -89,17 +94,20 @@ func failed(r history.Record) bool {
 }
 
 func own(r history.Record, moments []a2a.Moment) []Entry {
-	entries := []Entry{{r.At, Task, "", logs.Info, "sent " + r.Request.Title(), true}}
+	step := func(at time.Time, text string) Entry {
+		return Entry{At: at, Kind: Task, Level: logs.Info, Text: text, Own: true}
+	}
+	entries := []Entry{step(r.At, "sent "+r.Request.Title())}
 	for _, moment := range moments {
 		if moment.Note != "" && moment.State.Underway() {
-			entries = append(entries, Entry{moment.Seen, Task, "", logs.Info, "said: " + words.Clip(moment.Note, 300), true})
+			entries = append(entries, step(moment.Seen, "said: "+words.Clip(moment.Note, 300)))
 		}
 	}
 	for _, moment := range r.Timeline {
-		entries = append(entries, Entry{moment.At, Task, "", logs.Info, string(moment.State), true})
+		entries = append(entries, step(moment.At, string(moment.State)))
 	}
 	if len(r.Timeline) == 0 {
-		entries = append(entries, Entry{r.At.Add(time.Duration(r.TookMs) * time.Millisecond), Task, "", logs.Info, cmp.Or(string(r.State), string(r.Outcome), "no answer"), true})
+		entries = append(entries, step(r.At.Add(time.Duration(r.TookMs)*time.Millisecond), cmp.Or(string(r.State), string(r.Outcome), "no answer")))
 	}
 	last := &entries[len(entries)-1]
 	if said := words.Clip(cmp.Or(r.Error, r.Text), 300); said != "" {
@@ -179,9 +187,9 @@ func (g *gatherer) workload(ctx context.Context, row *fleet.Workload, kind Kind)
 	g.work.Go(func() { g.calls(ctx, &w) })
 	// What a container said before it died is often the cause.
 	for _, previous := range []bool{false, true} {
-		lines, err := logs.Read(ctx, c, w.Spec, w.Pods, logs.Choice{Container: logs.AllContainers, Previous: previous, Since: g.Sent.Add(-before), Lines: maxLines})
+		lines, err := logs.Read(ctx, c, w.Spec, w.Pods, logs.Choice{Container: logs.AllContainers, Previous: previous, Since: g.Sent.Add(-before), Lines: new(maxLines)})
 		if !previous && len(lines) >= maxLines && lines[0].At.After(g.Sent) {
-			err = fmt.Errorf("only its last %d lines are read, and they start after the task", maxLines)
+			err = fmt.Errorf("only its last %d lines are read, and they start later", maxLines)
 		} else if !previous && err == nil && !slices.ContainsFunc(w.Pods, func(p *fleet.Pod) bool { return p.Created.Before(g.until) }) {
 			err = errors.New("its pods have been replaced since")
 		}
@@ -192,6 +200,9 @@ func (g *gatherer) workload(ctx context.Context, row *fleet.Workload, kind Kind)
 			e := Entry{At: line.At, Kind: kind, Source: name, Level: logs.LevelOf(line.Text), Text: line.Text}
 			if sidecar := w.Pods[0].Sidecar; sidecar != nil && line.Container == sidecar.Container {
 				e.Kind = Sidecar
+			}
+			if len(w.Pods) > 1 {
+				e.Pod = line.Pod
 			}
 			g.add(e)
 		}
@@ -209,7 +220,7 @@ func (g *gatherer) calls(ctx context.Context, w *fleet.Workload) {
 		if call.Status != 0 {
 			e.Text = strings.TrimSpace(fmt.Sprint(e.Text, "  ", call.Status, " ", call.Denied))
 		}
-		if call.Status >= 400 {
+		if call.Status >= 400 || call.Denied != "" {
 			e.Level = logs.Error
 		}
 		if call.Direction == "outbound" || call.Denied != "" {
@@ -218,17 +229,24 @@ func (g *gatherer) calls(ctx context.Context, w *fleet.Workload) {
 	}
 }
 
-// leads picks the first error of each source. Those that name the task come first, then those after it was sent, and then the earliest, as others follow from it.
+// leads picks the first error of each source, as others follow from it, and then the last, which the first may have nothing to do with.
+// Those that name the task count before the rest, and those after it was sent before the earlier.
 func leads(entries []Entry, sent time.Time) (found []Entry) {
 	errs := slices.DeleteFunc(slices.Clone(entries), func(e Entry) bool {
 		return e.Level != logs.Error || e.Kind == Task || strings.Contains(e.Text, "Traceback (") // its last line says what it is
 	})
 	rank := func(e Entry) int { return slices.Index([]bool{e.Own, !e.At.Before(sent), true}, true) }
-	slices.SortStableFunc(errs, func(a, b Entry) int { return rank(a) - rank(b) })
-	for _, e := range errs {
-		if len(found) < 4 && !slices.ContainsFunc(found, func(other Entry) bool { return other.Source == e.Source && other.Kind == e.Kind }) {
-			found = append(found, e)
+	for range 2 {
+		slices.SortStableFunc(errs, func(a, b Entry) int { return rank(a) - rank(b) })
+		heard := map[[2]string]bool{}
+		for _, e := range errs {
+			source := [2]string{e.Source, string(e.Kind)}
+			if len(found) < maxLeads && !heard[source] && !slices.ContainsFunc(found, func(other Entry) bool { return other.Source == e.Source && other.Text == e.Text }) {
+				found = append(found, e)
+			}
+			heard[source] = true
 		}
+		slices.Reverse(errs)
 	}
 	slices.SortStableFunc(found, func(a, b Entry) int { return a.At.Compare(b.At) })
 	return found

@@ -35,10 +35,13 @@ const (
 // ErrNoSidecar means that there is nothing to read.
 var ErrNoSidecar = errors.New("it has no running pod with the AuthBridge sidecar, so nothing records its traffic")
 
+var errNotFound = errors.New("HTTP 404 Not Found")
+
 // Traffic is what the sidecars have seen, the oldest first.
 type Traffic struct {
 	Calls   []Call   `json:"calls"`
 	Denials []Denial `json:"denials"`
+	Unread  int      `json:"unreadSessions"` // older ones, whose calls are left out
 	Loaded  bool     `json:"-"`
 	Err     error    `json:"-"` // why it is not all
 }
@@ -50,11 +53,12 @@ type Monitor struct {
 	mu sync.Mutex
 	ledger
 	counted map[string]map[Denial]int // by pod
+	unread  map[string]int            // the same
 	faults  map[string]error          // by pod, and for "" of the list of pods
 }
 
 func newMonitor() *Monitor {
-	return &Monitor{Changed: latch.New(), counted: map[string]map[Denial]int{}, faults: map[string]error{}}
+	return &Monitor{Changed: latch.New(), counted: map[string]map[Denial]int{}, unread: map[string]int{}, faults: map[string]error{}}
 }
 
 func (m *Monitor) update(change func()) {
@@ -69,7 +73,8 @@ func (m *Monitor) Traffic() Traffic {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	t, counted := Traffic{Calls: slices.Clone(m.calls), Loaded: len(m.counted) > 0}, map[Denial]int{}
-	for _, counts := range m.counted {
+	for pod, counts := range m.counted {
+		t.Unread += m.unread[pod]
 		for d, count := range counts {
 			counted[d] += count
 		}
@@ -160,6 +165,9 @@ func (s sidecar) open(ctx context.Context, port int, path string) (io.ReadCloser
 	response, err := s.RoundTrip(request)
 	if err != nil {
 		return nil, err
+	} else if response.StatusCode == http.StatusNotFound {
+		response.Body.Close()
+		return nil, fmt.Errorf("%s answers %w", path, errNotFound)
 	} else if response.StatusCode != http.StatusOK {
 		response.Body.Close()
 		return nil, fmt.Errorf("%s answers HTTP %s", path, response.Status)
@@ -195,13 +203,16 @@ func (m *Monitor) load(ctx context.Context, s sidecar) error {
 	slices.SortFunc(list.Sessions, func(a, b session) int { return b.Updated.Compare(a.Updated) })
 	var events []event
 	for _, listed := range list.Sessions[:min(len(list.Sessions), maxSessions)] {
-		whole, _ := get[session](ctx, s, sessionPort, "/v1/sessions/"+url.PathEscape(listed.ID)) // it may have been renamed since
+		whole, err := get[session](ctx, s, sessionPort, "/v1/sessions/"+url.PathEscape(listed.ID))
+		if err != nil && !errors.Is(err, errNotFound) { // it may have been renamed since
+			return err
+		}
 		events = append(events, whole.Events...)
 	}
 	slices.SortStableFunc(events, func(a, b event) int { return a.At.Compare(b.At) })
 	stats, _ := get[map[string]map[string]int](ctx, s, statsPort, "/stats") // the events have the recent ones
 	m.update(func() {
-		m.counted[s.pod] = map[Denial]int{}
+		m.counted[s.pod], m.unread[s.pod] = map[Denial]int{}, max(len(list.Sessions)-maxSessions, 0)
 		for _, direction := range []string{"inbound", "outbound"} {
 			for reason, count := range stats[direction+"_denials"] {
 				m.counted[s.pod][Denial{Direction: direction, Reason: reason}] = count

@@ -11,6 +11,7 @@ import (
 	"github.com/kelpie-tui/kelpie/backend/fleet"
 	"github.com/kelpie-tui/kelpie/backend/gateway"
 	"github.com/kelpie-tui/kelpie/backend/target"
+	"github.com/kelpie-tui/kelpie/internal/words"
 )
 
 // Agent is one, with all that it calls.
@@ -86,6 +87,8 @@ func (t *Tracer) Agent(ctx context.Context, w *fleet.Workload) Agent {
 		if links := t.Follow(ctx, w.Spec, address); len(links) > 0 {
 			a.Model = &links[0]
 		}
+	} else if address.Doubt != "" {
+		a.Model = &Link{From: address.From, End: Unknown, Why: address.Doubt}
 	}
 	name, set := t.Variable(ctx, w.Spec, fleet.ModelVariable)
 	if a.ModelName = name.Text; set && name.Text == "" && name.From != "" {
@@ -179,12 +182,29 @@ func Reverse(agents []*Agent, workloads []*fleet.Workload) (all []*Dependency) {
 	return all
 }
 
+// Unknowns says in a sentence how many agents may call more tools than the map has, or returns "".
+func Unknowns(agents []*Agent) string {
+	n := 0
+	for _, a := range agents {
+		if slices.ContainsFunc(a.Tools, func(l Link) bool { return l.End == Unknown }) {
+			n++
+		}
+	}
+	if n == 0 {
+		return ""
+	}
+	return "The tools of " + words.Count(n, "agent") + " are not all known."
+}
+
 // ToolNames returns, for a filter, the names of what each of these agents calls.
 func ToolNames(agents []*Agent) func(*fleet.Workload) []string {
 	names := make(map[fleet.Key][]string, len(agents))
 	for _, a := range agents {
 		for _, link := range a.Tools {
 			names[a.Key] = append(names[a.Key], link.Name())
+		}
+		if a.Model != nil {
+			names[a.Key] = append(names[a.Key], a.Model.Name(), a.ModelName)
 		}
 	}
 	return func(w *fleet.Workload) []string { return names[w.Key] }

@@ -12,6 +12,7 @@ import (
 	"strings"
 	"sync"
 
+	"golang.org/x/net/publicsuffix"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/kelpie-tui/kelpie/backend/fleet"
@@ -40,7 +41,7 @@ type Link struct {
 	URL      string // with its secrets masked; "" if the value cannot be known
 	From     string // the ConfigMap or Secret that it comes from, if any
 	End      End
-	Why      string // it leads nowhere, or is unknown
+	Why      string // it leads nowhere or is unknown, or else what may make it lead elsewhere
 	Service  string // as namespace/name
 	Workload *fleet.Workload
 	Through  bool // it is not the agent's own address, but a tool that the gateway serves
@@ -48,11 +49,19 @@ type Link struct {
 	host string
 }
 
+// at gives the link its address. Any user's name or query value may be a key, so none is kept.
 func (l Link) at(address string) Link {
-	if u, err := url.Parse(address); err == nil {
-		l.host = u.Host
+	u, err := url.Parse(address)
+	if l.URL = secret.Scrub(address); err != nil || u.Host == "" {
+		return l
 	}
-	l.URL = secret.Scrub(address)
+	l.host, l.URL = u.Host, u.Scheme+"://"+u.Host+secret.Scrub(u.EscapedPath())
+	if u.User != nil {
+		l.URL = strings.Replace(l.URL, "://", "://"+secret.Masked+"@", 1)
+	}
+	if u.RawQuery != "" {
+		l.URL += "?" + secret.Masked
+	}
 	return l
 }
 
@@ -73,74 +82,6 @@ func once[T any](t *Tracer, key string, read func() (T, error)) (T, error) {
 	return kept.(func() (T, error))()
 }
 
-// Value is that of one variable.
-type Value struct {
-	Text, From string
-	Unknown    string // why it cannot be told
-	Missing    string // what it refers to that does not exist, so that no pod starts
-}
-
-func (t *Tracer) configMap(ctx context.Context, namespace, name, key string, optional *bool) (v Value, found bool) {
-	from := "ConfigMap " + name
-	settings, err := once(t, "configmap "+namespace+"/"+name, func() (*corev1.ConfigMap, error) {
-		return kube.Get[corev1.ConfigMap](ctx, t.cluster.Client, kube.ConfigMaps.Named(namespace, name))
-	})
-	switch {
-	case kube.IsNotFound(err):
-		return Value{From: from, Missing: "the " + from + " does not exist"}, optional == nil || !*optional
-	case err != nil:
-		return Value{From: from, Unknown: err.Error()}, true
-	}
-	text, found := settings.Data[key]
-	return Value{Text: text, From: from}, found
-}
-
-// Variable returns what the workload's containers get under that name. As in a pod, env wins over envFrom, and the later over the earlier.
-func (t *Tracer) Variable(ctx context.Context, w *fleet.Spec, name string) (v Value, set bool) {
-	for _, env := range slices.Backward(w.Env.Vars) {
-		switch from := env.ValueFrom; {
-		case env.Name != name:
-		case from == nil && strings.Contains(env.Value, "$("):
-			return Value{Unknown: "it is put together from other variables"}, true
-		case from == nil:
-			return Value{Text: env.Value}, true
-		case from.ConfigMapKeyRef != nil:
-			ref := from.ConfigMapKeyRef
-			if v, set = t.configMap(ctx, w.Namespace, ref.Name, ref.Key, ref.Optional); set {
-				return v, true
-			} else if ref.Optional == nil || !*ref.Optional {
-				return Value{From: v.From, Missing: "the " + v.From + " has no key " + ref.Key}, true
-			}
-		case from.SecretKeyRef != nil:
-			return Value{From: "Secret " + from.SecretKeyRef.Name, Unknown: "it comes from the Secret " + from.SecretKeyRef.Name + ", which kelpie does not read"}, true
-		default:
-			return Value{Unknown: "it comes from a field of the pod"}, true
-		}
-	}
-	for _, from := range slices.Backward(w.Env.From) {
-		if key, fits := strings.CutPrefix(name, from.Prefix); fits && from.ConfigMapRef != nil {
-			if v, set = t.configMap(ctx, w.Namespace, from.ConfigMapRef.Name, key, from.ConfigMapRef.Optional); set {
-				return v, true
-			}
-		}
-	}
-	return Value{}, false
-}
-
-// Tools returns the addresses in MCP_URL and MCP_URLS. If there is none, but a whole Secret is in the environment, that is one unknown.
-func (t *Tracer) Tools(ctx context.Context, w *fleet.Spec) (links []Link) {
-	for _, name := range fleet.ToolVariables {
-		if v, set := t.Variable(ctx, w, name); set {
-			links = append(links, t.Follow(ctx, w, v)...)
-		}
-	}
-	if i := slices.IndexFunc(w.Env.From, func(from corev1.EnvFromSource) bool { return from.SecretRef != nil }); i >= 0 && links == nil {
-		name := w.Env.From[i].SecretRef.Name
-		return []Link{{From: "Secret " + name, End: Unknown, Why: "the Secret " + name + " may name tools, and kelpie does not read it"}}
-	}
-	return slices.Compact(links)
-}
-
 // Follow returns where each address in a value leads.
 func (t *Tracer) Follow(ctx context.Context, w *fleet.Spec, v Value) (links []Link) {
 	if v.Missing != "" {
@@ -150,7 +91,7 @@ func (t *Tracer) Follow(ctx context.Context, w *fleet.Spec, v Value) (links []Li
 	}
 	for _, address := range fleet.SplitURLs(v.Text) {
 		link := t.follow(ctx, w.Namespace, address).at(address)
-		link.From = v.From
+		link.From, link.Why = v.From, cmp.Or(link.Why, v.Doubt)
 		links = append(links, link)
 	}
 	return links
@@ -161,30 +102,81 @@ func (t *Tracer) follow(ctx context.Context, namespace, address string) Link {
 	if err != nil || u.Hostname() == "" || u.Scheme != "http" && u.Scheme != "https" {
 		return Link{End: Nowhere, Why: "it is not an http or https URL"}
 	}
-	host := strings.TrimSuffix(strings.ToLower(u.Hostname()), ".")
-	ip, labels := net.ParseIP(host), strings.Split(host, ".")
-	if host == "localhost" || ip != nil && (ip.IsLoopback() || ip.IsUnspecified()) {
+	host, port := strings.TrimSuffix(strings.ToLower(u.Hostname()), "."), cmp.Or(u.Port(), map[string]string{"http": "80", "https": "443"}[u.Scheme])
+	switch ip := net.ParseIP(host); {
+	case host == "localhost" || ip.IsLoopback() || ip.IsUnspecified():
 		return Link{End: Local}
+	case ip != nil:
+		return t.byAddress(ctx, ip, port)
 	}
-	if ip != nil || len(labels) > 2 && labels[2] != "svc" {
+	return t.byName(ctx, namespace, host, port, true)
+}
+
+func (t *Tracer) byAddress(ctx context.Context, ip net.IP, port string) Link {
+	if _, shared, _ := net.ParseCIDR("100.64.0.0/10"); !ip.IsPrivate() && !shared.Contains(ip) {
+		return Link{End: External}
+	}
+	byIP, err := once(t, "addresses", func() (map[string]*corev1.Service, error) {
+		all, err := kube.List[corev1.Service](ctx, t.cluster.Client, kube.Services.In(""))
+		byIP := map[string]*corev1.Service{}
+		for _, service := range all {
+			for _, address := range service.Spec.ClusterIPs {
+				byIP[address] = service
+			}
+		}
+		return byIP, err
+	})
+	if service := byIP[ip.String()]; service != nil {
+		return t.atPort(ctx, service, port)
+	} else if err != nil {
+		return Link{End: Unknown, Why: err.Error()}
+	}
+	return Link{End: Unknown, Why: "it is a private address, and no Service's"}
+}
+
+// byName reads a host as the cluster's DNS does: [pod.]service[.namespace[.svc[.domain]]].
+func (t *Tracer) byName(ctx context.Context, namespace, host, port string, mayAlias bool) Link {
+	name, domain, inCluster := strings.Cut(host+".", ".svc.")
+	labels := strings.Split(strings.TrimSuffix(name, "."), ".")
+	_, public := publicsuffix.PublicSuffix(host)
+	switch {
+	case inCluster && len(labels) == 3:
+		labels = labels[1:]
+	case strings.HasSuffix(host, ".pod.cluster.local"):
+		return Link{End: Unknown, Why: "it names a pod by its address"}
+	case inCluster && len(labels) != 2 || !inCluster && strings.HasSuffix(host, ".cluster.local"):
+		return Link{End: Nowhere, Why: "a Service's full name is SERVICE.NAMESPACE.svc.cluster.local"}
+	case len(labels) > 2:
 		return t.outside(ctx, host)
-	} else if len(labels) > 1 {
+	}
+	if len(labels) == 2 {
 		namespace = labels[1]
 	}
 	services, err := t.services(ctx, namespace)
-	service, link := services[labels[0]], Link{End: Nowhere, Service: namespace + "/" + labels[0]}
+	service, named := services[labels[0]], namespace+"/"+labels[0]
 	switch {
 	case err != nil:
 		return Link{End: Unknown, Why: err.Error()}
-	case len(labels) == 2 && len(services) == 0: // as example.com, which is no Service com/example
+	case len(labels) == 2 && !inCluster && service == nil && public: // example.com is no Service com/example
 		return t.outside(ctx, host)
 	case service == nil:
-		link.Why = "there is no Service " + link.Service
-		return link
+		return Link{End: Nowhere, Service: named, Why: "there is no Service " + named}
+	case service.Spec.Type == corev1.ServiceTypeExternalName && mayAlias && strings.Contains(service.Spec.ExternalName, ".svc."):
+		return t.byName(ctx, namespace, strings.TrimSuffix(service.Spec.ExternalName, "."), port, false)
 	case service.Spec.Type == corev1.ServiceTypeExternalName:
-		return Link{End: External, Service: link.Service}
+		return Link{End: External, Service: named}
+	case strings.Count(name, ".") == 2 && inCluster && service.Spec.ClusterIP != corev1.ClusterIPNone:
+		return Link{End: Nowhere, Service: named, Why: "the Service " + named + " is not headless, so its pods have no names under it"}
 	}
-	port := cmp.Or(u.Port(), map[string]string{"http": "80", "https": "443"}[u.Scheme])
+	link := t.atPort(ctx, service, port)
+	if !strings.HasPrefix("cluster.local.", domain) {
+		link.Why = cmp.Or(link.Why, "only if the cluster's domain is "+strings.TrimSuffix(domain, "."))
+	}
+	return link
+}
+
+func (t *Tracer) atPort(ctx context.Context, service *corev1.Service, port string) Link {
+	link := Link{End: Nowhere, Service: service.Namespace + "/" + service.Name}
 	if service.Spec.ClusterIP != corev1.ClusterIPNone && !slices.ContainsFunc(service.Spec.Ports, func(p corev1.ServicePort) bool { return strconv.Itoa(int(p.Port)) == port }) {
 		link.Why = fmt.Sprintf("the Service %s has no port %s", link.Service, port)
 		return link

@@ -79,6 +79,9 @@ func Load(path string) (*File, error) {
 	if err := yamlfile.Decode(text, file); err != nil {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
+	if err := checkKeys(file.Keys); err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
 
 	locate := func(names ...*string) {
 		for _, name := range names {

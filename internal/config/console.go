@@ -2,6 +2,7 @@ package config
 
 import (
 	"fmt"
+	"maps"
 	"regexp"
 	"slices"
 	"strconv"
@@ -67,5 +68,19 @@ func (k *Key) UnmarshalYAML(node *yaml.Node) error {
 		return fmt.Errorf("line %d: %q is not a key that can be given; write one such as x, X, ctrl-x or f5", node.Line, node.Value)
 	}
 	*k = Key(text)
+	return nil
+}
+
+func checkKeys(moved map[Key]Key) error {
+	taken := map[Key]Key{}
+	for _, from := range slices.Sorted(maps.Keys(moved)) {
+		to := moved[from]
+		if to == "" {
+			return fmt.Errorf("the key %s is given no other", from)
+		} else if taken[to] != "" {
+			return fmt.Errorf("the keys %s and %s cannot both move to %s", taken[to], from, to)
+		}
+		taken[to] = from
+	}
 	return nil
 }

@@ -14,6 +14,9 @@ import (
 
 // Decode reads one document, which may be empty, and refuses keys that value does not have.
 func Decode(text []byte, value any) error {
+	if at := regexp.MustCompile(`(?m):[ \t]+#[0-9a-fA-F]{6}[ \t\r]*$`).FindIndex(text); at != nil {
+		return errors.New(withKeys(fmt.Sprintf("line %d: put the colour in quotes, or its # starts a comment", 1+bytes.Count(text[:at[0]], []byte("\n"))), text))
+	}
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
 	decoder.KnownFields(true)
 	err := decoder.Decode(value)
@@ -56,7 +59,8 @@ func mistake(err error) string {
 		{`cannot unmarshal !!\w+ ?(.*?) into \[\]string`, "expected a list, such as [a, b], at $1"},
 		{`cannot unmarshal !!\w+ ?(.*?) into \[\]\S+`, "expected a list, with a dash before each entry"},
 		{`cannot unmarshal !!\w+ ?(.*?) into time.Duration`, "expected a time with its unit, such as 5s, at $1"},
-		{`cannot unmarshal !!\w+ ?(.*?) into (bool|int)`, "$1 is of the wrong type"},
+		{`cannot unmarshal !!\w+ ?(.*?) into bool`, "expected true or false at $1"},
+		{`cannot unmarshal !!\w+ ?(.*?) into int`, "expected a whole number at $1"},
 		{`cannot unmarshal !!(?:seq|map) into string`, "expected one value"},
 		{`cannot unmarshal !!\w+ ?(.*?) into (\w+\.\w+|map\[\S+)$`, "expected indented keys and values at $1"},
 	} {

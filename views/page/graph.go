@@ -160,8 +160,14 @@ func (b Branch) Detail() (doc ui.Doc) {
 // Tree is the lines of the map that hang together.
 type Tree []Branch
 
-// Passes reports whether the root passes a filter.
-func (t Tree) Passes(filter *fleet.Filter) bool { return filter.Passes(t[0].Workload, t[0].Name()) }
+// Passes reports whether the root passes a filter. A plain word may also be in a branch's name.
+func (t Tree) Passes(filter *fleet.Filter) bool {
+	names := make([]string, len(t))
+	for i, b := range t {
+		names[i] = b.Name()
+	}
+	return filter.Passes(t[0].Workload, names...)
+}
 
 // Map returns each agent's tree, or in reverse, each tool's and model's. only, unless it is nil, is the one root that is wanted.
 func Map(agents []*wiring.Agent, workloads []*fleet.Workload, reverse bool, only *fleet.Key) (trees []Tree) {

@@ -50,8 +50,8 @@ func (c Container) state() Badge {
 
 // ContainerColumns are the columns of the list of pods.
 var ContainerColumns = []Column[Container]{
-	{"POD", func(c Container) Badge { return plain(c.Pod.Name) }, 20, 0},
-	{"CONTAINER", func(c Container) Badge { return plain(c.Name + map[bool]string{true: " (init)"}[c.Init]) }, 12, 0},
+	{"POD", func(c Container) Badge { return plain(c.Pod.Name) }, 32, 0},
+	{"CONTAINER", func(c Container) Badge { return plain(c.Name + map[bool]string{true: " (init)"}[c.Init]) }, 10, 0},
 	{"STATE", Container.state, 0, 0},
 	{"RESTARTS", func(c Container) Badge {
 		return Badge{Word: strconv.Itoa(c.Restarts), Tone: map[bool]themes.Tone{true: themes.Warn}[c.Restarts > 0]}
@@ -88,6 +88,9 @@ var EventColumns = []Column[*fleet.Event]{
 
 var levelTones = map[logs.Level]themes.Tone{logs.Error: themes.Bad, logs.Warning: themes.Warn}
 
+// podSuffix is what tells a workload's pods apart.
+func podSuffix(name string) string { return name[strings.LastIndexByte(name, '-')+1:] }
+
 // LogStyle is what stands before each line of a log.
 type LogStyle struct{ Time, Pod, Container bool }
 
@@ -98,7 +101,7 @@ func (s LogStyle) Line(line logs.Line) ui.Paragraph {
 		label = line.At.Local().Format("15:04:05.000 ")
 	}
 	if s.Pod && line.Pod != "" {
-		label += line.Pod[strings.LastIndexByte(line.Pod, '-')+1:] + " " // the rest is the same for all
+		label += podSuffix(line.Pod) + " "
 	}
 	if s.Container && line.Container != "" {
 		label += line.Container + " "

@@ -1,6 +1,7 @@
 package page
 
 import (
+	"cmp"
 	"strings"
 	"time"
 
@@ -14,7 +15,12 @@ import (
 
 // Timeline lays out what happened around a call, the likely cause first.
 func Timeline(t *timeline.Timeline, r history.Record, faultsOnly bool) (doc ui.Doc) {
-	doc.Add(ui.Spaced(2, recordState(r).Line(), ui.Plain(words.Clip(r.Request.Title(), 100)), ui.Dim("sent at "+r.At.Local().Format(time.TimeOnly))))
+	called := !r.At.IsZero()
+	if called {
+		doc.Add(ui.Spaced(2, recordState(r).Line(), ui.Plain(words.Clip(r.Request.Title(), 100)), ui.Dim("sent at "+r.At.Local().Format(time.TimeOnly))))
+	} else {
+		doc.Add(ui.Plain("The last hour, as there is no call of yours to go by."))
+	}
 	entry := func(e timeline.Entry) {
 		mark, tone := ui.Spaces(2), levelTones[e.Level]
 		switch {
@@ -28,11 +34,11 @@ func Timeline(t *timeline.Timeline, r history.Record, faultsOnly bool) (doc ui.D
 			tone = themes.Dim
 		}
 		since := e.At.Sub(t.Sent).Truncate(time.Millisecond)
-		offset := ui.Dim(pick(since < 0, "-", "+") + words.Elapsed(since.Abs()))
+		offset := ui.Dim(pick(called, pick(since < 0, "-", "+")+words.Elapsed(since.Abs()), e.At.Local().Format(time.TimeOnly)))
 		doc.Labelled(ui.Join(mark, ui.Spaces(7-offset.Width()), offset, ui.Spaces(1), entrySource(e).Fit(17), ui.Spaces(1)), ui.Toned(tone, strings.ReplaceAll(e.Text, "\t", "    ")))
 	}
 	if len(t.Leads)+len(t.Broken) > 0 {
-		doc.Heading(pick(t.Failed, "LIKELY CAUSE", "ERRORS MEANWHILE"))
+		doc.Heading(pick(t.Failed, "LIKELY CAUSE", pick(called, "ERRORS MEANWHILE", "ERRORS")))
 	} else if t.Failed {
 		doc.Labelled(ui.Warn("? "), ui.Plain("Nothing that could be read shows an error at that time."))
 	}
@@ -46,7 +52,7 @@ func Timeline(t *timeline.Timeline, r history.Record, faultsOnly bool) (doc ui.D
 	for _, missing := range t.Missing {
 		doc.Labelled(ui.Warn("? "), ui.Dim(words.Sentence("kelpie could not read "+missing)))
 	}
-	doc.Heading("TIMELINE", ui.Accent("•"), ui.Dim(" is this call's; the rest may be another's"))
+	doc.Heading("TIMELINE", ui.Accent(pick(called, "•", "")), ui.Dim(pick(called, " is this call's; the rest may be another's", "")))
 	for _, e := range t.Entries {
 		if !faultsOnly || e.Own || e.Level != logs.Info {
 			entry(e)
@@ -63,5 +69,5 @@ func entrySource(e timeline.Entry) ui.Line {
 	case timeline.Sidecar, timeline.Call:
 		return ui.Join(ui.Plain(name).Clip(9), ui.Dim(" sidecar"))
 	}
-	return ui.Join(ui.Plain(name).Clip(11), ui.Dim(" "+string(e.Kind)))
+	return ui.Join(ui.Plain(name).Clip(11), ui.Dim(" "+cmp.Or(podSuffix(e.Pod), string(e.Kind))))
 }

@@ -46,15 +46,15 @@ var CallColumns = []Column[traffic.Call]{
 }
 
 // Denials sums up the calls that were turned away.
-func Denials(all []traffic.Denial) ui.Line {
-	line := ui.Dim("No call was denied.")
-	for i, d := range all {
+func Denials(t traffic.Traffic) ui.Line {
+	line := ui.Dim("None of these calls was denied.")
+	for i, d := range t.Denials {
 		if i == 0 {
 			line = ui.Dim("Denied")
 		}
 		line = ui.Spaced(2, line, ui.Join(ui.Bad(fmt.Sprintf("× %d %s", d.Count, d.Reason)), ui.Dim(" "+d.Direction)))
 	}
-	return line
+	return ui.Spaced(2, line, ui.Warn(pick(t.Unread > 0, "! "+words.Count(t.Unread, "older session")+" not read", "")))
 }
 
 // Call says more about one, but not what was said in it.
