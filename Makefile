@@ -54,7 +54,8 @@ screenshots:
 	rm -rf bin/scenes && mkdir -p bin/scenes screenshots
 	KELPIE_SCREENSHOTS=$(CURDIR)/bin/scenes go test -count 1 ./e2e -run TestScreenshots
 	for scene in bin/scenes/*.ansi; do \
-		PATH= bin/freeze --language ansi --font.size 6 --padding 8 --border.radius 4 -o screenshots/$$(basename $$scene .ansi).png <$$scene || exit; \
+		PATH= bin/freeze --language ansi --font.size 6 --padding 8 --border.radius 4 --background $$(case $$scene in *light*) echo '#fbfbf8';; *) echo '#171717';; esac) \
+			-o screenshots/$$(basename $$scene .ansi).png <$$scene || exit; \
 	done
 
 bench:

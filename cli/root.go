@@ -130,6 +130,7 @@ Exit codes: 0 yes; 1 no (not verified, task failed, tool error, quarantine leaks
 		e.logIn(), e.logOut(), e.token(), e.check(), e.proxy(), e.bench(), e.stats(), credentialsTopic(),
 		e.network(), e.quarantine(), e.release(), e.prove(), e.evidence(),
 		e.graph(), e.logs(), e.traffic(), e.why(), e.restart(), e.scale(), e.doctor(), e.version())
+	e.addCompletions(root)
 	return root
 }
 

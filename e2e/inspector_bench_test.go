@@ -5,7 +5,6 @@ import (
 	"net/http"
 	"os/exec"
 	"path/filepath"
-	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -17,9 +16,8 @@ import (
 func ms(d time.Duration) float64 { return d.Seconds() * 1000 }
 
 func reportMedian(b *testing.B, values []float64, unit string) float64 {
-	slices.Sort(values)
-	b.ReportMetric(values[len(values)/2], unit)
-	return values[len(values)/2]
+	b.ReportMetric(median(values), unit)
+	return median(values)
 }
 
 // BenchmarkSend times `kelpie send` to a pod, in turn with a port-forward and one curl that already knows the request.
@@ -76,7 +74,7 @@ func BenchmarkStreamToScreen(b *testing.B) {
 				}
 			}
 			reportMedian(b, times, "p50-ms")
-			b.ReportMetric(times[len(times)*99/100], "p99-ms")
+			b.ReportMetric(p99(times), "p99-ms")
 		})
 	}
 }

@@ -57,7 +57,8 @@ func TestSortingWideColumnsAndTheMouse(t *testing.T) {
 	term.resize(50, 14).sees("NAME", "SIGNATURE").lacks("AGE ").resize(160, 24).sees("AGE ")
 
 	term.press(":mouse", "enter").sees("The mouse is on")
-	y := strings.Count(term.screen()[:strings.Index(term.screen(), "bravo")], "\n") + 1
+	above, _, _ := strings.Cut(term.screen(), "bravo")
+	y := strings.Count(above, "\n") + 1
 	term.press(fmt.Sprintf("\x1b[<0;20;%dM", y)).row(`▌.*bravo`)
 	if name := term.copied("c"); name != s.namespace+"/bravo" {
 		t.Errorf("it copied %q", name)

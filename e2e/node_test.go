@@ -20,7 +20,6 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	networkingv1 "k8s.io/api/networking/v1"
-	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/controller-runtime/pkg/client"
 
 	"github.com/kelpie-tui/kelpie/backend/kube"
@@ -33,12 +32,8 @@ const nodeImage = "localhost/busybox:1"
 // node returns a new namespace on the cluster that node-run has started.
 func node(t *testing.T) *site {
 	t.Helper()
-	s := &site{t: t, Cluster: new(sandbox.Cluster), kubeconfig: os.Getenv("KUBECONFIG"), namespace: fmt.Sprintf("test-%d", namespaces.Add(1))}
-	config, err := clientcmd.BuildConfigFromFlags("", s.kubeconfig)
-	s.must(err)
-	config.QPS = -1
-	s.WithWatch, err = client.NewWithWatch(config, client.Options{})
-	s.must(err)
+	s := outside(t, os.Getenv("KUBECONFIG"))
+	s.namespace = fmt.Sprintf("test-%d", namespaces.Add(1))
 	s.must(sandbox.Apply(t.Context(), s, "", sandbox.Namespace(s.namespace)))
 	t.Cleanup(func() { _ = s.Delete(context.Background(), s.ref(kube.Namespaces, s.namespace)) })
 	return s

@@ -29,16 +29,16 @@ func (term *terminal) picture(dir, name string) {
 		r, g, b, _ := c.RGBA()
 		return fmt.Sprintf("\x1b[%d;2;%d;%d;%dm", layer, r>>8, g>>8, b>>8)
 	}
-	var background, foreground color.Color
+	var foreground color.Color
 	if name == "light" { // a theme sets the terminal's own colours, which freeze knows nothing of
-		background, foreground = term.emulator.BackgroundColor(), term.emulator.ForegroundColor()
+		foreground = term.emulator.ForegroundColor()
 	}
 	var out strings.Builder
 	for y := range term.emulator.Height() {
 		current := ""
 		for x := range term.emulator.Width() {
 			cell := term.emulator.CellAt(x, y)
-			if style := code(48, cmp.Or(cell.Style.Bg, background)) + code(38, cmp.Or(cell.Style.Fg, foreground)); style != current {
+			if style := code(48, cell.Style.Bg) + code(38, cmp.Or(cell.Style.Fg, foreground)); style != current {
 				out.WriteString("\x1b[0m" + style)
 				current = style
 			}

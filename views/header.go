@@ -154,6 +154,8 @@ func (c *console) status() ui.Line {
 		return ui.Dim("… loading")
 	case len(c.snapshot.Faults) > 0:
 		return ui.Warn("! incomplete")
+	case c.alarms.known == nil:
+		return ui.Dim("… checking cards")
 	}
 	return ui.Good("● live")
 }

@@ -119,11 +119,12 @@ func (l *list[T, K]) view(width, height int, p pane) []ui.Line {
 	if marked := len(l.table.Marks); marked > 0 {
 		box.Foot = ui.Accent(fmt.Sprintf("%d marked", marked))
 	}
-	if l.mistake != nil {
+	switch {
+	case l.mistake != nil:
 		p.head = ui.Join(ui.Bad("× "), ui.Plain(words.Sentence(l.mistake.Error())))
-	} else if l.traced != nil && !l.traced.traced {
+	case l.traced != nil && !l.traced.traced:
 		p.head = ui.Dim("… following the agents' addresses; more may match")
-	} else if l.traced != nil && l.traced.unknowns != "" {
+	case l.traced != nil && l.traced.unknowns != "":
 		p.head = ui.Join(ui.Warn("? "), ui.Dim(l.traced.unknowns))
 	}
 	var sections []ui.Section

@@ -72,12 +72,26 @@ type link struct {
 // client-go would log over the screen.
 var quiet = sync.OnceFunc(func() { klog.SetLogger(logr.Discard()) })
 
+func loadingRules(path string) *clientcmd.ClientConfigLoadingRules {
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath, rules.MigrationRules = path, nil
+	return rules
+}
+
+// Contexts returns the names in the kubeconfig at that path, or in the usual one, if it can be read.
+func Contexts(path string) []string {
+	file, err := loadingRules(path).Load()
+	if err != nil {
+		return nil
+	}
+	return slices.Collect(maps.Keys(file.Contexts))
+}
+
 // Connect reads the kubeconfig. It makes no request.
 func Connect(o Options) (*Client, error) {
 	quiet()
 
-	rules := clientcmd.NewDefaultClientConfigLoadingRules()
-	rules.ExplicitPath, rules.MigrationRules = o.Kubeconfig, nil
+	rules := loadingRules(o.Kubeconfig)
 	overrides := &clientcmd.ConfigOverrides{CurrentContext: o.Context}
 	overrides.AuthInfo.Impersonate, overrides.AuthInfo.ImpersonateGroups = o.As, o.AsGroups
 	loader := clientcmd.NewNonInteractiveDeferredLoadingClientConfig(rules, overrides)

@@ -165,14 +165,13 @@ func (s sidecar) open(ctx context.Context, port int, path string) (io.ReadCloser
 	response, err := s.RoundTrip(request)
 	if err != nil {
 		return nil, err
-	} else if response.StatusCode == http.StatusNotFound {
-		response.Body.Close()
-		return nil, fmt.Errorf("%s answers %w", path, errNotFound)
-	} else if response.StatusCode != http.StatusOK {
-		response.Body.Close()
-		return nil, fmt.Errorf("%s answers HTTP %s", path, response.Status)
+	} else if response.StatusCode == http.StatusOK {
+		return response.Body, nil
 	}
-	return response.Body, nil
+	if response.Body.Close(); response.StatusCode == http.StatusNotFound {
+		return nil, fmt.Errorf("%s answers %w", path, errNotFound)
+	}
+	return nil, fmt.Errorf("%s answers HTTP %s", path, response.Status)
 }
 
 func get[T any](ctx context.Context, s sidecar, port int, path string) (value T, _ error) {

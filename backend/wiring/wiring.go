@@ -169,7 +169,7 @@ func (t *Tracer) byName(ctx context.Context, namespace, host, port string, mayAl
 		return Link{End: Nowhere, Service: named, Why: "the Service " + named + " is not headless, so its pods have no names under it"}
 	}
 	link := t.atPort(ctx, service, port)
-	if !strings.HasPrefix("cluster.local.", domain) {
+	if !slices.Contains([]string{"", "cluster.local."}, domain) {
 		link.Why = cmp.Or(link.Why, "only if the cluster's domain is "+strings.TrimSuffix(domain, "."))
 	}
 	return link

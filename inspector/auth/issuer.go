@@ -191,11 +191,12 @@ func (c Client) Exchange(subject *Source, audiences func(context.Context) []stri
 	// The subject is asked every time, so that no token outlives the login that it came from.
 	return &Source{Name: subject.Name + ", exchanged", fetch: func(ctx context.Context, refused *Refusal) (string, time.Time, error) {
 		now, err := subject.Get(ctx, nil)
-		if err != nil {
+		switch {
+		case err != nil:
 			return "", time.Now(), errors.New(err.Error()) // without it there is nothing to send, even if it has only lapsed
-		} else if now == "" {
+		case now == "":
 			return "", time.Now(), errors.New("there is no token to exchange; log in first")
-		} else if now != own {
+		case now != own:
 			own, kept = now, &Source{fetch: exchange}
 		}
 		token, err := kept.Get(ctx, refused)

@@ -53,8 +53,9 @@ func Timeline(t *timeline.Timeline, r history.Record, faultsOnly bool) (doc ui.D
 		doc.Labelled(ui.Warn("? "), ui.Dim(words.Sentence("kelpie could not read "+missing)))
 	}
 	doc.Heading("TIMELINE", ui.Accent(pick(called, "•", "")), ui.Dim(pick(called, " is this call's; the rest may be another's", "")))
+	begun := !called // of what came before the call, only trouble is of interest
 	for _, e := range t.Entries {
-		if !faultsOnly || e.Own || e.Level != logs.Info {
+		if begun = begun || e.Own; begun && !faultsOnly || e.Own || e.Level != logs.Info {
 			entry(e)
 		}
 	}
