@@ -51,19 +51,18 @@ func (e *env) graph() *cobra.Command {
 		}
 		scope, only := fleet.Scope{Namespaces: cluster.Namespaces}, (*fleet.Key)(nil)
 		if len(args) > 0 {
-			w, err := find(ctx, cluster, args[0], "", quick)
+			w, err := find(ctx, cluster, args[0], "", fleet.Scope{})
 			if err != nil {
 				return err
+			} else if w.Type == fleet.Agent {
+				agents := wiring.NewTracer(cluster, nil).Map(ctx, []*fleet.Workload{w})
+				return e.printMap(page.Map(agents, nil, false, nil), false, mermaid)
 			}
-			only, scope.Namespaces = &w.Key, []string{w.Namespace}
-			if reverse = w.Type == fleet.Tool; reverse {
-				// Who may not look everywhere gets what they can see, and is told so.
-				if _, err := cluster.Served(ctx, kube.Deployments.In("")); !kube.IsForbidden(err) {
-					scope.Namespaces = nil
-				} else {
-					scope.Namespaces = slices.Compact(slices.Sorted(slices.Values(append(scope.Namespaces, cluster.Namespaces...))))
-					e.note("Only the agents in " + fleet.Where(scope.Namespaces) + " are looked at.")
-				}
+			only, reverse, scope.Namespaces = &w.Key, true, nil
+			// Who may not look everywhere gets what they can see, and is told so.
+			if _, err := cluster.Served(ctx, kube.Deployments.In("")); kube.IsForbidden(err) {
+				scope.Namespaces = slices.Compact(slices.Sorted(slices.Values(append([]string{w.Namespace}, cluster.Namespaces...))))
+				e.note("Only the agents in " + fleet.Where(scope.Namespaces) + " are looked at.")
 			}
 		}
 		snapshot, err := e.read(ctx, cluster, scope)

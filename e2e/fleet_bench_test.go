@@ -114,7 +114,9 @@ func (s *site) floor(use func(*site)) func() {
 	var args []string
 	watched, _ := s.behind(func(w http.ResponseWriter, r *http.Request, server http.Handler) {
 		query := r.URL.Query()
-		query.Del("limit")
+		for _, paging := range []string{"limit", "resourceVersion", "resourceVersionMatch"} {
+			query.Del(paging)
+		}
 		address := s.Config.Host + r.URL.Path + "?" + query.Encode()
 		if mu.Lock(); r.Method == http.MethodGet && !query.Has("watch") && !query.Has("continue") && !slices.Contains(args, address) {
 			args = append(args, "--next", "-s", "--cacert", s.Config.CAFile, "--oauth2-bearer", s.Config.BearerToken, "-H", "Accept: "+r.Header.Get("Accept"), "-o", os.DevNull, address)
@@ -125,6 +127,9 @@ func (s *site) floor(use func(*site)) func() {
 	use(watched)
 	mu.Lock()
 	defer mu.Unlock()
+	if args == nil {
+		return func() {}
+	}
 	all := slices.Clone(args[1:])
 	return func() { s.execute("curl", all...) }
 }

@@ -2,6 +2,7 @@ package e2e
 
 import (
 	"fmt"
+	"math"
 	"strings"
 	"testing"
 	"time"
@@ -30,7 +31,7 @@ func fleetSteps(namespace string) []step {
 	}
 	return []step{
 		key("a card", "enter", "› card", ""), key("describe", "d", "DESCRIBE", "PODS"), key("YAML", "y", "YAML", "kind: Deployment"),
-		key("the policy screen", "n", "NETWORK ", "WHO CAN REACH IT"), key("pods", "ctrl-p", "PODS", "Running"), key("objects", "Y", "OBJECTS", "AgentCard"),
+		key("the policy screen", "n", "─ NETWORK", "WHO CAN REACH IT"), key("pods", "ctrl-p", "PODS", "Running"), key("objects", "Y", "OBJECTS", "AgentCard"),
 		key("the quarantine dialog", "x", "QUARANTINE", "Would be"), key("failures", "f", "FAILURES", ""), key("faults only", "ctrl-z", "faults only", ""),
 		key("wide", "ctrl-w", "IMAGE", ""), key("help", "?", "THIS SCREEN", ""), key("sort by name", "N", "NAME↑", ""), key("sort by age", "A", "AGE↑", ""),
 		command("sort by signature", "sort sig", "SIGNATURE↑", ""), command("the map", "graph", "GRAPH [", "1/1 ready  "), command("skills", "skills", "SKILLS [", ""),
@@ -45,22 +46,27 @@ func fleetSteps(namespace string) []step {
 func (term *terminal) timeStep(s step, loaded bool) float64 {
 	term.t.Helper()
 	term.press("esc", "esc", ":agents", "enter").sees("AGENTS [", "● live").lacks(s.shows).press(s.keys[:len(s.keys)-1]...)
-	time.Sleep(50 * time.Millisecond) // a typist's pace
-	seen, started := term.awaits(s.shows), time.Now()
-	term.press(s.keys[len(s.keys)-1]).sees(strings.TrimSpace(s.shows))
-	at := <-seen
-	if seen = term.awaits(s.loaded); loaded && !strings.Contains(term.screen(), s.loaded) {
-		term.sees(strings.TrimSpace(s.loaded))
-		at = <-seen
+	texts := []string{s.shows}
+	if loaded {
+		texts = append(texts, s.loaded)
 	}
+	took := term.timeKey(s.keys[len(s.keys)-1], texts...)
 	if strings.HasPrefix(s.keys[0], ":ns ") {
 		term.press("0").sees("all namespaces", "● live")
 	}
-	return ms(at.Sub(started))
+	return took
+}
+
+func (term *terminal) timeKey(key string, shows ...string) float64 {
+	term.t.Helper()
+	time.Sleep(50 * time.Millisecond) // a typist's pace
+	seen, started := term.awaits(shows...), time.Now()
+	term.press(key).until(fmt.Sprintf("showed %q", shows), func(string) bool { return len(seen) > 0 })
+	return ms((<-seen).Sub(started))
 }
 
 func timeScreens(b *testing.B, s *site, namespace string) {
-	term := s.open(200, 50, "-A")
+	term := s.open(200, 50, "-A").sees("● live")
 	for _, step := range fleetSteps(namespace) {
 		var first, whole []float64
 		for range 5 {
@@ -80,7 +86,7 @@ func largeCommands(b *testing.B, s *site, _ fleetSize) {
 	const agent, tool = "team-03/fraud-agent-00003", "team-03/fraud-tool-00003"
 	for _, line := range []string{
 		"get agents -n team-03", "get quarantines -A", "get skills -A", "get agents -A --filter uses:fraud", "graph -A", "graph " + agent, "graph " + tool,
-		"card --stored " + agent, "network " + agent, "quarantine --dry-run " + agent, "doctor", "history " + agent, "token " + agent,
+		"card --stored " + agent, "network " + agent, "quarantine --dry-run " + agent, "doctor", "token " + agent,
 		"__complete send team-03/", "__complete send -A ", "__complete get all -n ",
 	} {
 		run := func(s *site) {
@@ -89,7 +95,7 @@ func largeCommands(b *testing.B, s *site, _ fleetSize) {
 			}
 		}
 		times := medians(5, func() { run(s) }, s.floor(run))
-		compare(b, strings.NewReplacer(agent, "AGENT", tool, "TOOL", "/", " ").Replace(line), "ms", times[0], times[1], 0)
+		compare(b, strings.NewReplacer(agent, "AGENT", tool, "TOOL", "team-03", "NS", "/", " ").Replace(line), "ms", times[0], math.Floor(times[1]), 0)
 	}
 }
 
@@ -111,6 +117,26 @@ func BenchmarkDemo(b *testing.B) {
 			})[0], 0, 0)
 		}
 	})
+}
+
+// BenchmarkAFullHistory has the 500 calls that are kept of a target, each with the 16 KiB of its reply that is. It needs -benchtime 1x.
+func BenchmarkAFullHistory(b *testing.B) {
+	w := agent("wordy")
+	w.Agent.Answer = func(r *peers.Reply) { r.Say(strings.Repeat("The tide rose. ", 1200)) }
+	s := demo(b).own(w).alone()
+	for i := range 500 {
+		s.run(0, "send", "wordy", fmt.Sprint("question ", i))
+	}
+	compare(b, "history", "ms", medians(9, func() { s.run(0, "history", "wordy") })[0], 0, 0)
+	compare(b, "send", "ms", medians(9, func() { s.run(0, "send", "wordy", "question 499") })[0], 0, 0)
+	term := s.open(200, 50).sees("● live")
+	var opening, listing []float64
+	for range 5 {
+		opening, listing = append(opening, term.timeKey("i", "INSPECT")), append(listing, term.timeKey("ctrl-r", "question 490"))
+		term.press("esc", "esc").sees("AGENTS")
+	}
+	compare(b, "open the inspector", "ms", median(opening), frame, 1)
+	compare(b, "open the history", "ms", median(listing), frame, 1)
 }
 
 // BenchmarkLogs times keys while a log grows by 20,000 lines a second, for 15 seconds. It needs -benchtime 1x.

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -30,7 +31,7 @@ type terminal struct {
 	mu       sync.Mutex
 	emulator *vt.Emulator
 	raw      strings.Builder // every byte that the program wrote
-	awaited  string
+	awaited  []string
 	seen     chan time.Time
 }
 
@@ -73,18 +74,18 @@ func (term *terminal) Write(p []byte) (int, error) {
 	now := time.Now()
 	term.raw.Write(p)
 	n, err := term.emulator.Write(p)
-	if term.seen != nil && strings.Contains(term.emulator.String(), term.awaited) {
+	if term.seen != nil && hasAll(term.emulator.String(), term.awaited) {
 		term.seen <- now
 		term.seen = nil
 	}
 	return n, err
 }
 
-// awaits returns a channel for the time at which the program writes what puts a text on the screen.
-func (term *terminal) awaits(text string) <-chan time.Time {
+// awaits returns a channel for the time at which the program writes what puts these texts on the screen.
+func (term *terminal) awaits(texts ...string) <-chan time.Time {
 	term.mu.Lock()
 	defer term.mu.Unlock()
-	term.awaited, term.seen = text, make(chan time.Time, 1)
+	term.awaited, term.seen = texts, make(chan time.Time, 1)
 	return term.seen
 }
 
@@ -92,6 +93,13 @@ func (term *terminal) output() string {
 	term.mu.Lock()
 	defer term.mu.Unlock()
 	return term.raw.String()
+}
+
+// forget drops the output so far.
+func (term *terminal) forget() {
+	term.mu.Lock()
+	defer term.mu.Unlock()
+	term.raw.Reset()
 }
 
 func (term *terminal) screen() string {
@@ -175,14 +183,12 @@ func (term *terminal) until(what string, holds func(screen string) bool) *termin
 func (term *terminal) sees(texts ...string) *terminal {
 	term.t.Helper()
 	return term.until(fmt.Sprintf("showed %q", texts), func(screen string) bool {
-		flat := frameAndSpace.ReplaceAllString(screen, " ")
-		for _, text := range texts {
-			if !strings.Contains(flat, text) {
-				return false
-			}
-		}
-		return true
+		return hasAll(frameAndSpace.ReplaceAllString(screen, " "), texts)
 	})
+}
+
+func hasAll(screen string, texts []string) bool {
+	return !slices.ContainsFunc(texts, func(text string) bool { return !strings.Contains(screen, text) })
 }
 
 // lacks waits until the screen does not have the text.

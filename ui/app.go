@@ -69,6 +69,7 @@ type App struct {
 	drawn         []Line
 	modes         *term.State // of the terminal, as the console keeps it
 
+	keys     int // pressed so far
 	commands []tea.Cmd
 	view     tea.View
 	redrawIn time.Duration
@@ -158,6 +159,9 @@ func (a *App) RedrawIn(d time.Duration) { a.redrawIn = min(a.redrawIn, d) }
 // apply is a message that brings the result of some work back to the App's goroutine.
 type apply func()
 
+// lull is a message that follows a key, with its number.
+type lull int
+
 // Go does work in the background, and then calls done where it may change the screens.
 func Go[T any](a *App, work func() (T, error), done func(T, error)) {
 	a.commands = append(a.commands, func() tea.Msg {
@@ -167,10 +171,11 @@ func Go[T any](a *App, work func() (T, error), done func(T, error)) {
 }
 
 // Each is Go whenever changed is ready, until ctx ends. A burst of changes makes at most one call in each gap,
-// and fewer if read is slow, so that it does not hold up whatever makes them.
+// and fewer if read is slow, so that it does not hold up whatever makes them. The first few calls, which fill a screen, wait less.
 func Each[T any](ctx context.Context, a *App, changed <-chan struct{}, gap time.Duration, read func() T, done func(T)) {
 	var next time.Time
 	var wait func()
+	warming := gap / 16
 	wait = func() {
 		Go(a, func() (value T, err error) {
 			select {
@@ -181,7 +186,7 @@ func Each[T any](ctx context.Context, a *App, changed <-chan struct{}, gap time.
 			time.Sleep(time.Until(next))
 			started := time.Now()
 			value = read()
-			next = started.Add(max(gap, 2*time.Since(started)))
+			next, warming = started.Add(max(warming, 2*time.Since(started))), min(warming*5/4, gap)
 			return value, nil
 		}, func(value T, err error) {
 			if err == nil && ctx.Err() == nil {
@@ -211,7 +216,17 @@ func (a *App) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	case apply:
 		msg()
 	case tea.KeyPressMsg:
-		a.press(msg)
+		// Text that is typed in a burst is drawn once.
+		prompt := a.prompt
+		a.keys++
+		if a.press(msg); prompt != nil && a.prompt == prompt && msg.Text != "" {
+			typed := lull(a.keys)
+			return a, a.flush(tea.Tick(time.Millisecond, func(time.Time) tea.Msg { return typed }))
+		}
+	case lull:
+		if int(msg) != a.keys {
+			return a, nil
+		}
 	case tea.MouseWheelMsg:
 		a.wheel(msg.Button)
 	case tea.MouseClickMsg:

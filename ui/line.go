@@ -102,17 +102,23 @@ func (l Line) String() string {
 func (l Line) Width() (cells int) {
 	for _, s := range l {
 		for rest := s.text; rest != ""; {
-			size, width := nextCell(rest)
+			size, width := nextCells(rest, len(rest))
 			cells, rest = cells+width, rest[size:]
 		}
 	}
 	return cells
 }
 
-// nextCell returns the bytes and the cells of the first character that a reader sees in text.
-func nextCell(text string) (size, width int) {
-	if text[0] < 0x80 && (len(text) == 1 || text[1] < 0x80) {
-		return 1, 1
+// nextCells returns the bytes and the cells of the first character that a reader sees in text, or of a run of ASCII up to that long.
+func nextCells(text string, most int) (size, width int) {
+	for size <= max(most, 1) && size < len(text) && text[size] < 0x80 {
+		size++
+	}
+	if size < len(text) {
+		size-- // an accent may follow
+	}
+	if size = min(size, max(most, 1)); size > 0 {
+		return size, size
 	}
 	if len(text) >= 3 && text[0] == 0xe2 && text[1] >= 0x94 && text[1] <= 0x95 && (len(text) == 3 || text[3] < 0x80 || strings.HasPrefix(text[3:], text[:2])) {
 		return 3, 1 // box drawing, which is much of every frame
@@ -125,7 +131,7 @@ func nextCell(text string) (size, width int) {
 func (l Line) offset(width int) (bytes, cells int, all bool) {
 	for _, s := range l {
 		for rest := s.text; rest != ""; {
-			size, w := nextCell(rest)
+			size, w := nextCells(rest, width-cells)
 			if cells+w > width {
 				return bytes, cells, false
 			}

@@ -34,13 +34,17 @@ type Table[T any, K comparable] struct {
 	height      int
 	moved       bool  // the user has chosen a row
 	widths      []int // these only grow, so that columns hold still while scrolling
+
+	// The cells of the last View, by row, which stand if only the cursor has moved since.
+	drawn     map[int][]Line
+	onlyMoved bool
 }
 
 // SetRows replaces the rows.
 func (t *Table[T, K]) SetRows(rows []T) {
 	selected, had := t.Selected()
 	t.given, rows = rows, t.sorted(rows)
-	t.rows = rows
+	t.rows, t.drawn = rows, nil
 	switch {
 	case !t.moved && t.Tail:
 		t.cursor = len(rows) - 1
@@ -117,7 +121,7 @@ func (t *Table[T, K]) Chosen() []T {
 
 func (t *Table[T, K]) move(n int) {
 	t.cursor = max(min(t.cursor+n, len(t.rows)-1), 0)
-	t.moved = !t.Tail || t.cursor < len(t.rows)-1
+	t.moved, t.onlyMoved = !t.Tail || t.cursor < len(t.rows)-1, true
 }
 
 // Keys are those that move the cursor.
@@ -149,18 +153,29 @@ func (t *Table[T, K]) View(width, height int, focused bool) []Line {
 		t.height = max(height-1, 1)
 		grid = append(grid, t.cells(t.heading))
 	}
-	t.top = max(min(t.top, t.cursor, len(t.rows)-t.height), t.cursor-t.height+1, 0)
-	first := len(grid)
-	for _, row := range t.Visible() {
-		grid = append(grid, t.cells(func(c Column[T]) Line { return c.Cell(row) }))
+	// It scrolls a few rows ahead of the cursor, as a frame in which every row moves costs thrice as much.
+	if ahead := t.height / 10; t.cursor >= t.top+t.height {
+		t.top = t.cursor - t.height + 1 + ahead
+	} else if t.cursor < t.top {
+		t.top = t.cursor - ahead
 	}
+	t.top = max(min(t.top, len(t.rows)-t.height), 0)
+	first, drawn := len(grid), make(map[int][]Line, t.height)
+	for y, row := range t.Visible() {
+		cells := t.drawn[t.top+y]
+		if cells == nil || !t.onlyMoved {
+			cells = t.cells(func(c Column[T]) Line { return c.Cell(row) })
+		}
+		grid, drawn[t.top+y] = append(grid, cells), cells
+	}
+	t.drawn, t.onlyMoved = drawn, false
 
 	widths, gap := t.layout(width - 3)
 	lines := make([]Line, len(grid))
 	for y, cells := range grid {
 		i := t.top + y - first
 		selected, marked := y >= first && focused && i == t.cursor, y >= first && len(t.Marks) > 0 && t.Marks[t.Key(t.rows[i])]
-		line := make(Line, 0, 3*len(cells)+3)
+		line := make(Line, 0, 2*len(cells)+4)
 		line = append(line, span{text: " ", tone: themes.Accent}, span{text: " ", tone: themes.Title})
 		if selected {
 			line[0].text = "▌"
@@ -171,17 +186,17 @@ func (t *Table[T, K]) View(width, height int, focused bool) []Line {
 		if marked {
 			line[1].text = "+"
 		}
+		owed := 0 // the space before the next cell
 		for x, cell := range cells {
 			if widths[x] == 0 {
 				continue
 			}
-			if len(line) > 2 {
-				line = append(line, Spaces(gap)...)
-			}
+			cell = cell.Clip(widths[x])
+			spare := widths[x] - cell.Width()
 			if t.Columns[x].Right {
-				cell = Join(Spaces(widths[x]-cell.Width()), cell)
+				owed, spare = owed+spare, 0
 			}
-			line = append(line, cell.Fit(widths[x])...)
+			line, owed = append(append(line, Spaces(owed)...), cell...), spare+gap
 		}
 		if lines[y] = line; selected {
 			lines[y] = line.Fit(width).Selected()

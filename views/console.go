@@ -19,6 +19,7 @@ import (
 	"github.com/kelpie-tui/kelpie/inspector/history"
 	"github.com/kelpie-tui/kelpie/inspector/wire"
 	"github.com/kelpie-tui/kelpie/internal/config"
+	"github.com/kelpie-tui/kelpie/internal/quickstart"
 	"github.com/kelpie-tui/kelpie/internal/userfile"
 	"github.com/kelpie-tui/kelpie/internal/words"
 	"github.com/kelpie-tui/kelpie/themes"
@@ -183,7 +184,10 @@ func (c *console) watch(namespaces []string) {
 	c.store = c.cluster.Watch(ctx, fleet.Scope{Namespaces: namespaces})
 	c.snapshot, c.tally, c.alarms = &fleet.Snapshot{Namespaces: namespaces, Trust: c.cluster.Trust.Named()}, tally{}, alarms{}
 	store := c.store
-	ui.Each(ctx, c.App, store.Changed(), ui.Frame, func() counted { return count(store.Snapshot()) }, func(latest counted) {
+	ui.Each(ctx, c.App, store.Changed(), 4*ui.Frame, func() counted { return count(store.Snapshot()) }, func(latest counted) {
+		if latest.Listed && !c.snapshot.Listed {
+			go quickstart.Settle()
+		}
 		c.snapshot, c.tally = latest.Snapshot, latest.tally
 		c.raiseAlarms()
 	})

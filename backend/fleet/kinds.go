@@ -125,6 +125,11 @@ func (s *Spec) scale(ready int32, wanted *int32) {
 }
 
 func newSpec(r kube.Resource, meta *metav1.ObjectMeta, template *corev1.PodTemplateSpec, selector netpol.Selector) *Spec {
+	if maps.Equal(internLabels(meta.Labels), template.Labels) {
+		template.Labels = meta.Labels
+	} else {
+		internLabels(template.Labels)
+	}
 	s := &Spec{
 		Key: Key{meta.Namespace, meta.Name, r.Kind}, Resource: r, UID: meta.UID, Created: meta.CreationTimestamp.Time,
 		Generation: meta.Generation, Labels: meta.Labels, Selector: selector,

@@ -76,7 +76,7 @@ func fromStray(r kube.Resource, from *corev1.Pod) *Pod {
 func (s *Store) newPodWatch(ctx context.Context, key Key, q kube.Query, reduce func(kube.Resource, *corev1.Pod) *Pod) *podWatch {
 	watch := &podWatch{source: source{role: pods, query: q}, strays: map[string]*podWatch{}}
 	watch.ctx, watch.stop = context.WithCancel(ctx)
-	mirror(watch.ctx, s, q, reduce, func(old, pod *Pod) {
+	mirror(watch.ctx, s, q, nil, reduce, func(old, pod *Pod) {
 		if watch.pods = without(watch.pods, old); pod != nil {
 			watch.pods = append(watch.pods, pod)
 		}

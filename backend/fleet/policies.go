@@ -14,6 +14,7 @@ type policy struct {
 }
 
 func fromNetworkPolicy(_ kube.Resource, from *networkingv1.NetworkPolicy) *policy {
+	internLabels(from.Spec.PodSelector.MatchLabels)
 	p := &policy{Policy: netpol.FromNetworkPolicy(from)}
 	owner := from.Labels["managed-by"]
 	p.Operator = owner == "rossoctl-operator" || owner == "kagenti-operator"

@@ -102,7 +102,7 @@ func fromAgentCard(r kube.Resource, from *agentCard) *Report {
 	status := &from.Status
 	report := &Report{
 		Ref: r.Named(from.Namespace, from.Name), Target: Key{from.Namespace, from.Spec.TargetRef.Name, from.Spec.TargetRef.Kind},
-		Conditions: status.Conditions, Changed: status.LastSync, Sigstore: status.Sigstore,
+		Conditions: status.Conditions.interned(), Changed: status.LastSync, Sigstore: status.Sigstore,
 		ValidSignature: status.ValidSignature, Details: status.Details, KeyID: status.KeyID, Signer: status.Signer,
 		Peer: status.Peer, MutualTLS: status.Conditions.Find("Verified").Reason == "mTLSVerified",
 		Strict: from.Spec.IdentityBinding.Strict, Domain: from.Spec.IdentityBinding.TrustDomain,
@@ -140,7 +140,7 @@ func fromAgentRuntime(r kube.Resource, from *agentRuntime) *Report {
 	status := &from.Status.Card
 	report := &Report{
 		Ref: r.Named(from.Namespace, from.Name), Target: Key{from.Namespace, from.Spec.TargetRef.Name, from.Spec.TargetRef.Kind},
-		Conditions: from.Status.Conditions, Changed: status.Fetched,
+		Conditions: from.Status.Conditions.interned(), Changed: status.Fetched,
 		ValidSignature: status.ValidSignature, Details: status.Details, KeyID: status.KeyID, Peer: status.Peer, MutualTLS: status.Security == "mtls",
 	}
 	report.store(status.Fields)

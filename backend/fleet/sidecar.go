@@ -57,6 +57,12 @@ const (
 type sidecars struct {
 	sources map[podsOf]*source
 	counts  map[Key]*[2]int // without, and with
+	reading chan struct{}   // holds one for each page that is being read; pods are large
+}
+
+func (all *sidecars) turn(bool) (done func()) {
+	all.reading <- struct{}{}
+	return func() { <-all.reading }
 }
 
 // podsOf is the pods of a namespace, or of all for "", that have a label.
@@ -90,11 +96,17 @@ func (s *Spec) typeLabel() string {
 
 // WatchSidecars gives Auth to these workloads and their neighbours. It is for those in sight, as clusters have very many pods.
 func (s *Store) WatchSidecars(workloads []*Workload) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
 	for _, w := range workloads {
-		if w.Auth == AuthPending {
-			s.openSidecars(podsOf{w.Namespace, w.typeLabel()})
+		if w.Auth != AuthPending {
+			continue
+		}
+		of := podsOf{w.Namespace, w.typeLabel()}
+		if _, asked := s.sidecarsAsked.LoadOrStore(of, true); !asked {
+			go func() { // a key must not wait for the lock
+				s.mu.Lock()
+				defer s.mu.Unlock()
+				s.openSidecars(of)
+			}()
 		}
 	}
 }
@@ -105,7 +117,7 @@ func (s *Store) openSidecars(of podsOf) {
 	}
 	src := new(source)
 	s.sidecars.sources[of] = src
-	mirror(s.ctx, s, kube.Pods.In(of.namespace).Labelled(of.label), markOf, func(old, mark *podMark) {
+	mirror(s.ctx, s, kube.Pods.In(of.namespace).Labelled(of.label), s.sidecars.turn, markOf, func(old, mark *podMark) {
 		if old == nil || mark == nil || *old != *mark {
 			s.countPod(old, -1)
 			s.countPod(mark, 1)
@@ -116,7 +128,10 @@ func (s *Store) openSidecars(of podsOf) {
 			readable = s.readable()
 		}
 		s.update(func() {
-			if s.rejoinAll = src.report(err) || s.rejoinAll; readable != nil {
+			if src.report(err) {
+				s.markIn(of.namespace)
+			}
+			if readable != nil {
 				delete(s.sidecars.sources, of)
 			}
 			for _, namespace := range readable {

@@ -74,6 +74,9 @@ func (s *Store) Snapshot() *Snapshot {
 			snapshot.Faults = append(snapshot.Faults, Fault{src.err, src.since, src.loaded, src.role == workloads})
 		}
 	}
+	if snapshot.Listed {
+		s.listed()
+	}
 	unjudged := len(s.order) > 0 && (s.judging > 0 || s.policy == s.trust.Named())
 	if snapshot.Listed && unjudged && (len(s.queue) > 0 || s.judging == 0) {
 		s.unjudged.Set()

@@ -122,7 +122,17 @@ func open[T any, P kube.Object[T], V any](s *Store, r role, q kube.Query, reduce
 	src := &source{role: r, query: q}
 	s.sources = append(s.sources, src)
 	ctx, cancel := context.WithCancel(s.ctx)
-	mirror(ctx, s, q, reduce, put, func(err error) {
+	var turn kube.Turn
+	if r != workloads && s.live {
+		// The rows come first. The server's time is what limits both.
+		turn = func(first bool) func() {
+			if !first {
+				<-s.listing.Done()
+			}
+			return func() {}
+		}
+	}
+	mirror(ctx, s, q, turn, reduce, put, func(err error) {
 		var readable []string
 		if kube.IsForbidden(err) && q.Namespace == "" && r < adminPolicies {
 			readable = s.readable()
@@ -155,8 +165,8 @@ func (src *source) report(err error) (changed bool) {
 	return before.pending || (before.err == nil) != (err == nil)
 }
 
-func mirror[T any, P kube.Object[T], V any](ctx context.Context, s *Store, q kube.Query, reduce func(kube.Resource, P) *V, put func(old, value *V), status func(error)) {
-	m := &kube.Mirror[T, P, V]{Client: s.client, Query: q, Reduce: reduce, Status: status, Apply: func(changes []kube.Change[V]) {
+func mirror[T any, P kube.Object[T], V any](ctx context.Context, s *Store, q kube.Query, turn kube.Turn, reduce func(kube.Resource, P) *V, put func(old, value *V), status func(error)) {
+	m := &kube.Mirror[T, P, V]{Client: s.client, Query: q, Turn: turn, Reduce: reduce, Status: status, Apply: func(changes []kube.Change[V]) {
 		if len(changes) == 0 {
 			return
 		}

@@ -36,6 +36,10 @@ type Store struct {
 	changed  latch.Latch
 	unjudged latch.Latch
 	readable func() []string
+	listing  context.Context // ends when a snapshot has had all the rows
+	listed   context.CancelFunc
+
+	sidecarsAsked sync.Map // of podsOf
 
 	mu       sync.Mutex
 	sources  []*source
@@ -82,9 +86,10 @@ func newStore(ctx context.Context, c Cluster, scope Scope, live bool) *Store {
 	s := &Store{
 		ctx: ctx, client: c.Client, scope: scope, trust: c.Trust, live: live, changed: latch.New(), unjudged: latch.New(), policy: c.Trust.Named(),
 		entries: map[string]map[Key]*entry{}, dirtyPolicies: map[string]*netpol.Set{}, orphans: map[*entry]*Quarantine{},
-		sidecars: sidecars{map[podsOf]*source{}, map[Key]*[2]int{}},
+		sidecars: sidecars{map[podsOf]*source{}, map[Key]*[2]int{}, make(chan struct{}, 2)},
 		readable: sync.OnceValue(func() []string { return readableNamespaces(ctx, c.Client) }),
 	}
+	s.listing, s.listed = context.WithCancel(ctx)
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, namespace := range scope.Namespaces {
@@ -196,7 +201,13 @@ func (s *Store) putNamespace(old, n *namespace) {
 		n = &namespace{name: old.name}
 	}
 	s.policies.SetNamespace(n.name, n.labels)
-	for _, e := range s.entries[n.name] {
+	s.markIn(n.name)
+}
+
+// markIn marks the entries of a namespace, or of all for "".
+func (s *Store) markIn(namespace string) {
+	s.rejoinAll = s.rejoinAll || namespace == ""
+	for _, e := range s.entries[namespace] {
 		s.mark(e)
 	}
 }

@@ -4,68 +4,49 @@ import (
 	"context"
 	"encoding/json"
 	"strings"
-	"sync"
 	"time"
 
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/watch"
 )
 
-var apiServices = Resource{"apiregistration.k8s.io", "v1", "APIService", "apiservices"}
+var definitions = Resource{"apiextensions.k8s.io", "v1", "CustomResourceDefinition", "customresourcedefinitions"}
 
-// apiWatch wakes the mirrors whose API is missing when the cluster gets a new one. It runs while one of them waits.
-type apiWatch struct {
-	mu      sync.Mutex
-	waiters int
-	stop    context.CancelFunc
-	added   chan struct{} // closed when one has come
-}
-
-// awaitAPI returns after that long, or sooner if an API has been added, and reports which.
-func (c *Client) awaitAPI(ctx context.Context, d time.Duration) (added bool) {
-	if pause(ctx, time.Second) != nil { // the first lists have the server to themselves
-		return false
-	}
-	w := &c.apis
-	w.mu.Lock()
-	if w.waiters++; w.waiters == 1 {
-		w.start(c)
-	}
-	signal := w.added
-	w.mu.Unlock()
-	select {
-	case <-signal:
-		added = true
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
-	w.mu.Lock()
-	defer w.mu.Unlock()
-	if w.waiters--; w.waiters == 0 {
-		w.stop()
-	}
-	return added
-}
-
-func (w *apiWatch) start(c *Client) {
-	var ctx context.Context
-	ctx, w.stop = context.WithCancel(context.Background())
-	w.added = make(chan struct{})
-	type service struct {
-		Meta `json:"metadata"`
-	}
-	mirror := &Mirror[service, *service, Meta]{Client: c, Query: apiServices.In(""), Reduce: func(_ Resource, s *service) *Meta { return &s.Meta }, Status: func(error) {}}
-	mirror.Apply = func(changes []Change[Meta]) {
-		for _, change := range changes {
-			// One that came just before this watch began is new too.
-			if change.Old == nil && change.New != nil && time.Since(change.New.Created) < 5*time.Second {
-				w.mu.Lock()
-				close(w.added)
-				w.added = make(chan struct{})
-				w.mu.Unlock()
-			}
+// awaitAccess returns once a query can be watched, and meanwhile asks for nothing but watches.
+// If its API is missing, that CRD is watched. A right, or a CRD that the user may not see, is tried once a minute.
+func (c *Client) awaitAccess(ctx context.Context, q Query, missing bool) {
+	ctx, found := context.WithCancel(ctx)
+	defer found()
+	try := func(after time.Duration) {
+		if pause(ctx, after) == nil && c.mayWatch(ctx, q) {
+			found()
 		}
 	}
-	go mirror.Follow(ctx)
+	for _ = pause(ctx, time.Second); ctx.Err() == nil; { // the first lists have the server to themselves
+		if !missing {
+			try(time.Minute)
+			continue
+		}
+		request := c.selecting(Query{Resource: definitions, Fields: "metadata.name=" + q.Plural + "." + q.Group}).Param("watch", "true")
+		err := watchJSON(ctx, request, func(watch.EventType, *struct{}) { try(firstRetry) }) // it is served a moment after it is established
+		missing = !IsForbidden(err)
+		try(lastRetry)
+	}
+}
+
+// mayWatch tries, in each version, a watch that has nothing to send.
+func (c *Client) mayWatch(ctx context.Context, q Query) bool {
+	q.Fields = "metadata.name=kelpie"
+	for _, q.Version = range append([]string{q.Version}, q.Older...) {
+		if body, err := c.selecting(q).Param("watch", "true").Stream(ctx); err == nil {
+			body.Close()
+			return true
+		} else if apierrors.IsUnauthorized(err) {
+			return true // the list then says so, and takes up new credentials
+		}
+	}
+	return false
 }
 
 // Allowed asks whether the user may do something. plural may end in /subresource.

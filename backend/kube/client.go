@@ -59,7 +59,6 @@ type Client struct {
 	link     atomic.Pointer[link]
 	renewing sync.Mutex
 	renewed  time.Time
-	apis     apiWatch
 }
 
 // link is a connection with one set of credentials.

@@ -18,11 +18,7 @@ import (
 	"k8s.io/client-go/rest"
 )
 
-const (
-	firstRetry, lastRetry = 250 * time.Millisecond, 5 * time.Second
-	// A missing API or right seldom appears, so it is asked for seldom.
-	slowRetry = time.Minute
-)
+const firstRetry, lastRetry = 250 * time.Millisecond, 5 * time.Second
 
 // Change is one object's value before and after. Old is nil for a new object, and New for a deleted one.
 type Change[V any] struct{ Old, New *V }
@@ -34,6 +30,7 @@ type Mirror[T any, P Object[T], V any] struct {
 	Query  Query
 	Reduce func(Resource, P) *V // nil leaves the object out
 	Apply  func([]Change[V])
+	Turn   Turn        // may be nil
 	Status func(error) // nil once the values are current, and whenever they become so again
 
 	values map[[2]string]*V
@@ -41,14 +38,14 @@ type Mirror[T any, P Object[T], V any] struct {
 
 // Load lists the objects once.
 func (m *Mirror[T, P, V]) Load(ctx context.Context) {
-	_, _, err := m.list(ctx, laterPages)
+	_, _, err := m.list(ctx, laterPages, false)
 	m.Status(err)
 }
 
 // Follow lists the objects and then keeps up with them, through any failure, until ctx ends.
 func (m *Mirror[T, P, V]) Follow(ctx context.Context) {
 	for delay := firstRetry; ctx.Err() == nil; {
-		q, version, err := m.list(ctx, firstPage)
+		q, version, err := m.list(ctx, firstPage, m.values == nil) // a later list must not go back in time
 		if err == nil {
 			m.Status(nil)
 		}
@@ -67,16 +64,12 @@ func (m *Mirror[T, P, V]) Follow(ctx context.Context) {
 		default:
 			m.Status(err)
 		}
-		wait := delay
-		switch delay = min(2*delay, lastRetry); {
-		case errors.Is(err, ErrNotServed) && m.Query.Resource != apiServices:
-			if wait = 0; m.Client.awaitAPI(ctx, slowRetry) {
-				wait = time.Second // for its CRDs to be established
-			}
-		case IsForbidden(err) || errors.Is(err, ErrNotServed):
-			wait = slowRetry
+		if IsForbidden(err) || errors.Is(err, ErrNotServed) {
+			m.Client.awaitAccess(ctx, m.Query, !IsForbidden(err))
+		} else {
+			_ = pause(ctx, delay) // the loop checks ctx
 		}
-		_ = pause(ctx, wait) // the loop checks ctx
+		delay = min(2*delay, lastRetry)
 	}
 }
 
@@ -107,10 +100,10 @@ func pause(ctx context.Context, d time.Duration) error {
 	}
 }
 
-func (m *Mirror[T, P, V]) list(ctx context.Context, limit int) (Query, string, error) {
+func (m *Mirror[T, P, V]) list(ctx context.Context, limit int, cached bool) (Query, string, error) {
 	q, unseen := m.Query, m.values
-	m.values = make(map[[2]string]*V, len(unseen))
-	version, err := list(ctx, m.Client, &q, limit, func(page []*T) {
+	q.cached, m.values = cached, make(map[[2]string]*V, len(unseen))
+	version, err := list(ctx, m.Client, &q, limit, m.Turn, func(page []*T) {
 		changes := make([]Change[V], 0, len(page))
 		for _, object := range page {
 			key := keyOf(P(object))

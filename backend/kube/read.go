@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"strconv"
+	"sync"
 	"time"
 
 	"github.com/go-json-experiment/json"
@@ -61,20 +62,33 @@ func Get[T any](ctx context.Context, c *Client, ref Ref) (*T, error) {
 // List returns every object that q selects, or ErrNotServed.
 func List[T any](ctx context.Context, c *Client, q Query) ([]*T, error) {
 	var all []*T
-	_, err := list(ctx, c, &q, laterPages, func(page []*T) { all = append(all, page...) })
+	_, err := list(ctx, c, &q, laterPages, nil, func(page []*T) { all = append(all, page...) })
 	return all, err
 }
 
+// Turn waits until a page of a list may be read. The function that it returns is called once it has been.
+type Turn func(first bool) (done func())
+
 // list hands over each page as it arrives, and returns the version to watch from.
 // It leaves in q the API version that answered.
-func list[T any](ctx context.Context, c *Client, q *Query, limit int, each func([]*T)) (string, error) {
+func list[T any](ctx context.Context, c *Client, q *Query, limit int, turn Turn, each func([]*T)) (string, error) {
+	var handing sync.WaitGroup // one page is handed over while the server works on the next
+	defer handing.Wait()
 	token := ""
 	for range maxPages {
+		done := func() {}
+		if turn != nil {
+			done = turn(token == "")
+		}
 		request := c.selecting(*q).Param("limit", strconv.Itoa(limit))
 		if token != "" {
 			request.Param("continue", token)
+		} else if q.cached {
+			// Version 0 says the same, but the server then sends all pages as one.
+			request.Param("resourceVersion", "1").Param("resourceVersionMatch", "NotOlderThan")
 		}
 		page, err := readPage[T](ctx, request)
+		done()
 		if err != nil && token == "" && c.notServed(ctx, q.Resource, err) {
 			if len(q.Older) == 0 {
 				return "", ErrNotServed
@@ -85,7 +99,8 @@ func list[T any](ctx context.Context, c *Client, q *Query, limit int, each func(
 		if err != nil {
 			return "", c.explain(err, "list", q.Named(q.Namespace, ""))
 		}
-		each(page.Items)
+		handing.Wait()
+		handing.Go(func() { each(page.Items) })
 		if token, limit = page.Metadata.Continue, laterPages; token == "" {
 			return page.Metadata.ResourceVersion, nil
 		}
@@ -169,8 +184,8 @@ func (c *Client) notServed(ctx context.Context, r Resource, err error) bool {
 
 // Served returns q's resource in the version that the cluster serves, or ErrNotServed.
 func (c *Client) Served(ctx context.Context, q Query) (Resource, error) {
-	q.Fields = "metadata.name=kelpie" // any name will do: the objects are not wanted
-	_, err := list(ctx, c, &q, 1, func([]*struct{}) {})
+	q.Fields, q.cached = "metadata.name=kelpie", true // any name will do: the objects are not wanted
+	_, err := list(ctx, c, &q, 1, nil, func([]*struct{}) {})
 	return q.Resource, err
 }
 

@@ -65,6 +65,8 @@ type Query struct {
 	Older          []string // versions to try when Version is not served
 	Namespace      string
 	Labels, Fields string // selectors
+
+	cached bool // the server may answer from its cache, as it does for any controller that goes on to watch
 }
 
 // Labelled returns q narrowed by a label selector.

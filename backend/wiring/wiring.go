@@ -209,14 +209,9 @@ func (t *Tracer) services(ctx context.Context, namespace string) (map[string]*co
 
 func (t *Tracer) behind(ctx context.Context, service *corev1.Service, link Link) Link {
 	link, _ = once(t, "behind "+link.Service, func() (Link, error) {
-		workloads, err := t.workloads(ctx, service.Namespace)
-		// The usual names first, as a namespace may hold thousands.
-		likely := slices.Concat(workloads[service.Name], workloads[strings.TrimSuffix(service.Name, "-mcp")])
-		if !slices.ContainsFunc(likely, func(w *fleet.Workload) bool { return w.FrontedBy(service) }) {
-			likely = workloads[""]
-		}
-		if i := slices.IndexFunc(likely, func(w *fleet.Workload) bool { return w.FrontedBy(service) }); i >= 0 {
-			link.End, link.Workload = Workload, likely[i]
+		w, err := t.frontedBy(ctx, service)
+		if w != nil {
+			link.End, link.Workload = Workload, w
 			return link, nil
 		} else if e := t.entrance(ctx); e.Namespace == service.Namespace && e.Service == service.Name {
 			link.End = Gateway
@@ -234,6 +229,23 @@ func (t *Tracer) behind(ctx context.Context, service *corev1.Service, link Link)
 		return link, nil
 	})
 	return link
+}
+
+// frontedBy returns the workload behind a Service, or nil. It tries the usual name first, as a namespace may hold thousands.
+func (t *Tracer) frontedBy(ctx context.Context, service *corev1.Service) (*fleet.Workload, error) {
+	name := strings.TrimSuffix(service.Name, "-mcp")
+	if t.known == nil {
+		if w, _, err := t.cluster.Find(ctx, fleet.Name{Namespace: service.Namespace, Name: name}, fleet.Scope{NoReports: true}); err == nil && w.FrontedBy(service) {
+			return w, nil
+		}
+	}
+	workloads, err := t.workloads(ctx, service.Namespace)
+	for _, name := range []string{service.Name, name, ""} {
+		if i := slices.IndexFunc(workloads[name], func(w *fleet.Workload) bool { return w.FrontedBy(service) }); i >= 0 {
+			return workloads[name][i], nil
+		}
+	}
+	return nil, err
 }
 
 // workloads returns those of a namespace by name, and all of them under "".

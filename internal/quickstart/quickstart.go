@@ -1,4 +1,4 @@
-// Package quickstart puts off the first garbage collection from 4 MiB to 16, which most commands never reach.
+// Package quickstart paces the garbage collector. It puts off the first collection from 4 MiB to 16, which most commands never reach.
 // It is a package of its own so that it starts before the libraries that allocate as they start.
 package quickstart
 
@@ -11,5 +11,12 @@ import (
 func init() {
 	if os.Getenv("GOGC") == "" {
 		runtime.AddCleanup(new([64]byte), func(usual int) { debug.SetGCPercent(usual) }, debug.SetGCPercent(400))
+	}
+}
+
+// Settle trades a little time for memory, once a program that stays has what it needed to start.
+func Settle() {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(50)
 	}
 }
