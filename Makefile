@@ -6,7 +6,7 @@ BUILD := -ldflags '-s -w -X github.com/kelpie-tui/kelpie/internal/version.stampe
 # For example -race, or -run TestQuarantine.
 TESTFLAGS ?=
 
-.PHONY: build install demo sandbox test test-node peers lint screenshots docs bench bin/sandbox
+.PHONY: build install demo sandbox test test-node peers lint screenshots docs bench soak dist bin/sandbox
 
 build:
 	CGO_ENABLED=0 go build $(BUILD) -o bin/kelpie .
@@ -58,8 +58,13 @@ screenshots:
 			-o screenshots/$$(basename $$scene .ansi).png <$$scene || exit; \
 	done
 
-bench:
-	go test -p 1 -run '^$$' -bench . ./card ./ui/... ./internal/schema ./views ./inspector/proxy
-	go test -run '^$$' -bench 'Send|Stream|MCP' -benchtime 20x ./e2e
-	go test -run '^$$' -bench Quarantine -benchtime 10x ./e2e
-	go test -run '^$$' -bench Sweep -benchtime 5x ./e2e
+# It takes 40 minutes, and wants a quiet machine. BENCH=Fleet/plain_1000 runs a part.
+BENCH ?= .
+bench: build
+	export KELPIE_BINARY=$(CURDIR)/bin/kelpie PATH="$$PATH:$$HOME/.cache/kube-up/bin"; { \
+		go test -p 1 -run '^$$' -bench '$(BENCH)' ./card ./ui/... ./internal/schema ./views ./inspector/proxy; \
+		go test -run '^$$' -bench '$(BENCH)' -skip '^BenchmarkSoak' -benchtime 1x -timeout 2h ./e2e; \
+	} | go run ./e2e/table
+
+soak: build
+	KELPIE_BINARY=$(CURDIR)/bin/kelpie go test -run '^$$' -bench Soak -benchtime 1x -timeout 1h ./e2e | go run ./e2e/table

@@ -20,12 +20,7 @@ func BenchmarkSweep(b *testing.B) {
 		fleet = append(fleet, agent(fmt.Sprint("agent-", i)))
 	}
 	s := demo(b).own(fleet...)
-	for b.Loop() {
-		s.run(0, "verify")
-	}
-	perAgent := b.Elapsed().Seconds() * 1000 / float64(b.N) / agents
-	b.ReportMetric(perAgent, "ms/agent")
-
+	perAgent := medians(5, func() { s.run(0, "verify") })[0] / agents
 	if _, err := exec.LookPath("kubectl"); err != nil {
 		b.Skip("the comparison needs kubectl and curl")
 	}
@@ -40,9 +35,7 @@ func BenchmarkSweep(b *testing.B) {
 	if err != nil || strings.Count(string(output), "Weather Assistant") != looped {
 		b.Fatalf("the loop failed: %v", err)
 	}
-	loop := time.Since(started).Seconds() * 1000 / looped
-	b.ReportMetric(loop, "loop-ms/agent")
-	b.ReportMetric(loop/perAgent, "times-faster")
+	compare(b, "for each agent", "ms", perAgent, ms(time.Since(started))/looped, 0.5)
 }
 
 // BenchmarkQuarantine times the whole command, with its fence, among 1,000 agents that each have a card and a policy, all in its namespace.
@@ -62,10 +55,5 @@ func BenchmarkQuarantine(b *testing.B) {
 		})
 	}
 	s.must(group.Wait())
-	for b.Loop() {
-		s.quarantine(0, "suspect")
-		b.StopTimer()
-		s.release(0, "suspect")
-		b.StartTimer()
-	}
+	compare(b, "among 1000", "ms", medians(9, func() { s.quarantine(0, "suspect") }, func() { s.release(0, "suspect") })[0], 0, 0)
 }

@@ -14,37 +14,12 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 )
-
-// compare writes a line for e2e/table. The goal is the most that ours may be of theirs, or 0.
-func compare(b *testing.B, what, unit string, ours, theirs, goal float64) {
-	fmt.Printf("\n%s/%s 1 %g %s %g against %g goal\n", b.Name(), strings.ReplaceAll(what, " ", "_"), ours, unit, theirs, goal)
-}
-
-// medians runs the steps in turn, that many times, and returns each one's median time in ms.
-func medians(times int, steps ...func()) []float64 {
-	all := make([][]float64, len(steps))
-	for range times {
-		for i, step := range steps {
-			started := time.Now()
-			step()
-			all[i] = append(all[i], ms(time.Since(started)))
-		}
-	}
-	result := make([]float64, len(steps))
-	for i := range all {
-		result[i] = median(all[i])
-	}
-	return result
-}
-
-func median(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)/2] }
-
-func p99(values []float64) float64 { return slices.Sorted(slices.Values(values))[len(values)*99/100] }
 
 // tool returns the path of a program that kube-up has installed.
 func tool(name string) string {
@@ -52,7 +27,6 @@ func tool(name string) string {
 	return filepath.Join(user, ".cache", "kube-up", "bin", name)
 }
 
-// BenchmarkFleet needs -benchtime 1x.
 func BenchmarkFleet(b *testing.B) {
 	for _, f := range []fleetSize{{1000, false}, {5000, false}, {1000, true}, {5000, true}, {10_000, true}} {
 		b.Run(f.String(), func(b *testing.B) {
@@ -237,7 +211,6 @@ func farAway(b *testing.B, s *site, _ fleetSize) {
 	compare(b, "the slowest key", "ms", slowest, ms(roundTrip), 0.5)
 }
 
-// BenchmarkVersion needs -benchtime 1x.
 func BenchmarkVersion(b *testing.B) {
 	if _, err := exec.LookPath(tool("kubectl")); err != nil {
 		b.Skip("the comparison needs the kubectl of kube-up")
@@ -245,4 +218,23 @@ func BenchmarkVersion(b *testing.B) {
 	s := offline(b)
 	times := medians(51, func() { s.execute(binary, "version") }, func() { s.execute(tool("kubectl"), "version", "--client") })
 	compare(b, "kubectl", "ms", times[0], times[1], 0.5)
+}
+
+// BenchmarkIdle counts the requests other than watches in 130 idle seconds, for an administrator and for a user who lacks most rights.
+func BenchmarkIdle(b *testing.B) {
+	admin := demo(b).own(agent("alpha"))
+	var others atomic.Int64
+	s, _ := admin.behind(func(w http.ResponseWriter, r *http.Request, server http.Handler) {
+		if !r.URL.Query().Has("watch") {
+			others.Add(1)
+		}
+		server.ServeHTTP(w, r)
+	})
+	user := strings.TrimSuffix(filepath.Base(admin.as(readWorkloads).kubeconfig), ".kubeconfig")
+	s.open(160, 24).sees("● live").row(`alpha.* none `)
+	s.open(160, 24, "--as", user).sees("! incomplete")
+	time.Sleep(3 * time.Second) // for what follows the first screen
+	before := others.Load()
+	time.Sleep(130 * time.Second)
+	compare(b, "other than watches", "requests", float64(others.Load()-before), 0, 0)
 }

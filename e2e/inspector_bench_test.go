@@ -13,13 +13,6 @@ import (
 	"github.com/kelpie-tui/kelpie/sandbox/peers"
 )
 
-func ms(d time.Duration) float64 { return d.Seconds() * 1000 }
-
-func reportMedian(b *testing.B, values []float64, unit string) float64 {
-	b.ReportMetric(median(values), unit)
-	return median(values)
-}
-
 // BenchmarkSend times `kelpie send` to a pod, in turn with a port-forward and one curl that already knows the request.
 func BenchmarkSend(b *testing.B) {
 	if _, err := exec.LookPath("kubectl"); err != nil {
@@ -34,7 +27,7 @@ func BenchmarkSend(b *testing.B) {
 		}
 		return ms(time.Since(started))
 	}
-	for b.Loop() {
+	for range 20 {
 		ours = append(ours, timed(s.command("send", "translator", "hello")))
 		// It waits for kubectl's first line, never sleeps, and does not wait for kubectl to end.
 		theirs = append(theirs, timed(exec.Command("bash", "-ec", fmt.Sprintf(`
@@ -43,7 +36,7 @@ func BenchmarkSend(b *testing.B) {
 			curl -sf "http://$address/" -d '{"jsonrpc":"2.0","id":1,"method":"message/send","params":{"message":{"kind":"message","messageId":"m","role":"user","parts":[{"kind":"text","text":"hello"}]}}}'
 			kill $forward_PID`, s.kubeconfig, s.namespace))))
 	}
-	b.ReportMetric(reportMedian(b, theirs, "kubectl-ms")/reportMedian(b, ours, "kelpie-ms"), "times-faster")
+	compare(b, "kubectl and curl", "ms", median(ours), median(theirs), 0.5)
 }
 
 // BenchmarkStreamToScreen times an event from the agent's write, through a port-forward, to the terminal's getting its text.
@@ -63,7 +56,7 @@ func BenchmarkStreamToScreen(b *testing.B) {
 			s := demo(b).own(sandbox.Workload{Name: "replay", Agent: peers.Weather(), Wrap: func(http.Handler) http.Handler { return replay }}).alone()
 			term := s.open(160, 45, "inspect", "replay").sees("A2A 1.0 HTTP+JSON").press("go", "enter").sees(fmt.Sprintf("%d. The tide", before))
 			var times []float64
-			for i := 0; b.Loop(); i++ {
+			for i := range 20 {
 				for j := range 10 {
 					time.Sleep(20 * time.Millisecond) // a model's pace
 					word := fmt.Sprintf("mark-%d-%d", i, j)
@@ -73,8 +66,8 @@ func BenchmarkStreamToScreen(b *testing.B) {
 					times = append(times, ms((<-seen).Sub(started)))
 				}
 			}
-			reportMedian(b, times, "p50-ms")
-			b.ReportMetric(p99(times), "p99-ms")
+			compare(b, "p50", "ms", median(times), 10, 1)
+			compare(b, "p99", "ms", p99(times), 10, 1)
 		})
 	}
 }
@@ -87,7 +80,7 @@ func BenchmarkMCPCall(b *testing.B) {
 	}
 	s, url := offline(b).alone(), everything(b, "streamableHttp")
 	var times, peaks [2][]float64
-	for b.Loop() {
+	for range 20 {
 		theirs := peer(b, "node", inspector, "--cli", url, "--transport", "http", "--method", "tools/call", "--tool-name", "get-sum", "--tool-arg", "a=2", "--tool-arg", "b=3")
 		theirs.Env = []string{"HOME=" + s.dir, "PATH=" + filepath.Dir(theirs.Path)}
 		for i, cmd := range []*exec.Cmd{s.command("mcp", "call", url, "get-sum", "a=2", "b=3"), theirs} {
@@ -104,6 +97,6 @@ func BenchmarkMCPCall(b *testing.B) {
 			times[i], peaks[i] = append(times[i], took), append(peaks[i], kib/1024)
 		}
 	}
-	b.ReportMetric(reportMedian(b, times[0], "kelpie-ms")/reportMedian(b, times[1], "inspector-ms"), "time-ratio")
-	b.ReportMetric(reportMedian(b, peaks[0], "kelpie-MiB")/reportMedian(b, peaks[1], "inspector-MiB"), "memory-ratio")
+	compare(b, "time", "ms", median(times[0]), median(times[1]), 0.1)
+	compare(b, "memory", "MiB", median(peaks[0]), median(peaks[1]), 1.0/3)
 }

@@ -99,7 +99,7 @@ func largeCommands(b *testing.B, s *site, _ fleetSize) {
 	}
 }
 
-// BenchmarkDemo times the screens and the commands on the small fleet, where agents and tools answer. It needs -benchtime 1x.
+// BenchmarkDemo times the screens and the commands on the small fleet, where agents and tools answer.
 func BenchmarkDemo(b *testing.B) {
 	s := demo(b).alone()
 	b.Run("screens", func(b *testing.B) { timeScreens(b, s, "team2") })
@@ -119,7 +119,7 @@ func BenchmarkDemo(b *testing.B) {
 	})
 }
 
-// BenchmarkAFullHistory has the 500 calls that are kept of a target, each with the 16 KiB of its reply that is. It needs -benchtime 1x.
+// BenchmarkAFullHistory has the 500 calls that are kept of a target, each with the 16 KiB of its reply that is.
 func BenchmarkAFullHistory(b *testing.B) {
 	w := agent("wordy")
 	w.Agent.Answer = func(r *peers.Reply) { r.Say(strings.Repeat("The tide rose. ", 1200)) }
@@ -139,7 +139,7 @@ func BenchmarkAFullHistory(b *testing.B) {
 	compare(b, "open the history", "ms", median(listing), frame, 1)
 }
 
-// BenchmarkLogs times keys while a log grows by 20,000 lines a second, for 15 seconds. It needs -benchtime 1x.
+// BenchmarkLogs times keys while a log grows by 20,000 lines a second, for 15 seconds.
 func BenchmarkLogs(b *testing.B) {
 	w := agent("chatty")
 	w.Journal = new(peers.Journal)

@@ -27,7 +27,7 @@ func tour(term *terminal, namespace string, n int) {
 	term.press(":agents default", "enter").sees("› default").press(":ns "+namespace, "enter").sees("› "+namespace, "● live")
 }
 
-// BenchmarkSoak tours the console for 20 minutes under churn, and compares the last quarter with the second. It needs -benchtime 1x.
+// BenchmarkSoak tours the console for 20 minutes under churn, and compares the last quarter with the second.
 func BenchmarkSoak(b *testing.B) {
 	length := 20 * time.Minute
 	if shorter, err := time.ParseDuration(os.Getenv("KELPIE_SOAK")); err == nil {

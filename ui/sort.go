@@ -27,7 +27,9 @@ func sortKeyOf(cell Line) sortKey {
 		}
 	}
 	unit := strings.TrimLeft(k.text, "0123456789.")
-	if number, err := strconv.ParseFloat(k.text[:len(k.text)-len(unit)], 64); err == nil {
+	if unit == k.text {
+		return k
+	} else if number, err := strconv.ParseFloat(k.text[:len(k.text)-len(unit)], 64); err == nil {
 		k.number, k.text = number*cmp.Or(seconds[unit], 1), ""
 	}
 	return k
@@ -38,30 +40,27 @@ func (t *Table[T, K]) sorted(rows []T) []T {
 	if t.sortedBy == 0 {
 		return rows
 	}
-	type keyed struct {
-		row T
-		key sortKey
-	}
-	column, all := t.Columns[t.sortedBy-1], make([]keyed, len(rows))
+	column, keys, order := t.Columns[t.sortedBy-1], make([]sortKey, len(rows)), make([]int, len(rows))
 	for i, row := range rows {
-		if all[i].row = row; column.Compare == nil {
-			all[i].key = sortKeyOf(column.Cell(row))
+		if order[i] = i; column.Compare == nil {
+			keys[i] = sortKeyOf(column.Cell(row))
 		}
 	}
-	slices.SortStableFunc(all, func(a, b keyed) int {
-		if t.descending {
-			a, b = b, a
-		}
+	compare := func(i, j int) int {
 		if column.Compare != nil {
-			return column.Compare(a.row, b.row)
+			return column.Compare(rows[i], rows[j])
+		} else if a, b := &keys[i], &keys[j]; a.calm != b.calm || a.number != b.number {
+			return cmp.Or(a.calm-b.calm, cmp.Compare(a.number, b.number))
 		}
-		return cmp.Or(a.key.calm-b.key.calm, cmp.Compare(a.key.number, b.key.number), strings.Compare(a.key.text, b.key.text))
-	})
-	rows = make([]T, len(all))
-	for i := range all {
-		rows[i] = all[i].row
+		return strings.Compare(keys[i].text, keys[j].text)
 	}
-	return rows
+	direction := map[bool]int{false: 1, true: -1}[t.descending]
+	slices.SortFunc(order, func(i, j int) int { return cmp.Or(direction*compare(i, j), i-j) }) // a stable sort takes thrice as long
+	sorted := make([]T, len(rows))
+	for to, from := range order {
+		sorted[to] = rows[from]
+	}
+	return sorted
 }
 
 // SortBy sorts by the column whose title starts so, or the other way round if it already does. It reports whether there is one.

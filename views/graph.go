@@ -101,15 +101,13 @@ func (c *console) showUses(w *fleet.Workload) {
 func (s *graphScreen) refresh() {
 	s.shown = s.trace()
 	filter := s.parse(s.console)
-	var rows []page.Branch
 	trees := page.Map(s.shown.agents, s.shown.workloads, s.reverse, s.only)
-	s.total, s.counted = len(trees), 0
-	for _, tree := range trees {
-		if tree.Passes(filter) && (!s.faultsOnly || slices.ContainsFunc(tree, page.Branch.Faulty)) {
-			rows, s.counted = append(rows, tree...), s.counted+1
-		}
-	}
-	s.table.SetRows(rows)
+	s.total = len(trees)
+	trees = slices.DeleteFunc(trees, func(tree page.Tree) bool {
+		return !tree.Passes(filter) || s.faultsOnly && !slices.ContainsFunc(tree, page.Branch.Faulty)
+	})
+	s.counted = len(trees)
+	s.table.SetRows(slices.Concat(trees...))
 }
 
 func (s *graphScreen) subject() Subject {

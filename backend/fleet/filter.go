@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"fmt"
+	"iter"
 	"maps"
 	"regexp"
 	"slices"
@@ -208,8 +209,11 @@ func (f *Filter) Quarantines(all []*Quarantine) []*Quarantine {
 }
 
 // Passes reports whether something passes that has these names, and is that workload unless it is nil.
-func (f *Filter) Passes(w *Workload, names ...string) bool {
-	r := row{Workload: w, more: names}
+func (f *Filter) Passes(w *Workload, names iter.Seq[string]) bool {
+	if len(f.terms) == 0 {
+		return true
+	}
+	r := row{Workload: w, more: slices.Collect(names)}
 	if w != nil {
 		r.key, r.network = w.Key, w.Network.State
 	}

@@ -28,8 +28,9 @@ type Branch struct {
 
 // BranchPlace tells a Branch from all others.
 type BranchPlace struct {
-	root string
-	line int // 0 for the root
+	workload fleet.Key // of the root
+	name     string    // or else its name
+	line     int       // 0 for the root
 }
 
 // IsRoot reports whether the branches that follow hang from this one.
@@ -48,13 +49,17 @@ func roleOf(link wiring.Link) string {
 
 // grow draws the twigs. What the gateway serves hangs from the link before it.
 func grow(tree []Branch) []Branch {
-	root, more, moreInner := cmp.Or(tree[0].Service, tree[0].Name()), false, false
+	var place BranchPlace
+	var more, moreInner bool
 	if w := tree[0].Workload; w != nil {
-		root = w.Path()
+		place.workload = w.Key
+	} else {
+		place.name = cmp.Or(tree[0].Service, tree[0].Name())
 	}
 	for i := len(tree) - 1; i >= 0; i-- {
 		b := &tree[i]
-		switch b.Place = (BranchPlace{root, i}); {
+		place.line = i
+		switch b.Place = place; {
 		case i == 0:
 		case b.Through:
 			b.twig, moreInner = pick(more, "│  ", "   ")+pick(moreInner, "├─ ", "└─ "), true
@@ -162,11 +167,13 @@ type Tree []Branch
 
 // Passes reports whether the root passes a filter. A plain word may also be in a branch's name.
 func (t Tree) Passes(filter *fleet.Filter) bool {
-	names := make([]string, len(t))
-	for i, b := range t {
-		names[i] = b.Name()
-	}
-	return filter.Passes(t[0].Workload, names...)
+	return filter.Passes(t[0].Workload, func(yield func(string) bool) {
+		for _, b := range t {
+			if !yield(b.Name()) {
+				return
+			}
+		}
+	})
 }
 
 // Map returns each agent's tree, or in reverse, each tool's and model's. only, unless it is nil, is the one root that is wanted.
