@@ -14,7 +14,6 @@ import (
 	"github.com/kelpie-tui/kelpie/inspector/a2a"
 	"github.com/kelpie-tui/kelpie/inspector/content"
 	"github.com/kelpie-tui/kelpie/inspector/history"
-	"github.com/kelpie-tui/kelpie/inspector/wire"
 )
 
 // messageFlags are the composer for a script.
@@ -53,7 +52,7 @@ func (f *messageFlags) read(e *env, args []string) (m a2a.Message, err error) {
 	if inputs := slices.Concat([]string{text, f.metadata}, f.data); len(slices.DeleteFunc(inputs, func(s string) bool { return s != "-" && s != "@-" })) > 1 {
 		return m, errors.New("only one of the text, the data and the metadata can come from stdin")
 	} else if text == "-" {
-		input, err := e.input("-", wire.MaxReply)
+		input, err := e.toSend("-")
 		if err != nil {
 			return m, err
 		}

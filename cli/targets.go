@@ -7,6 +7,7 @@ import (
 	"os"
 	"strings"
 	"sync"
+	"unicode/utf8"
 
 	"github.com/spf13/cobra"
 
@@ -171,10 +172,19 @@ func (e *env) input(path string, limit int) ([]byte, error) {
 	return text, nil
 }
 
+// toSend is input for what goes to an agent or a tool, which would get U+FFFD for each letter of another encoding.
+func (e *env) toSend(path string) ([]byte, error) {
+	text, err := e.input(path, wire.MaxReply)
+	if err == nil && !utf8.Valid(text) {
+		return nil, fmt.Errorf("%s is not UTF-8; save it in that encoding", map[bool]string{false: path, true: "stdin"}[path == "-"])
+	}
+	return text, err
+}
+
 // jsonArgument returns a flag's JSON: as given, from @FILE, or from stdin for "-". It returns nil for "".
 func (e *env) jsonArgument(value string) ([]byte, error) {
 	if path, ok := strings.CutPrefix(value, "@"); ok || value == "-" {
-		return e.input(path, wire.MaxReply)
+		return e.toSend(path)
 	} else if value == "" {
 		return nil, nil
 	}

@@ -37,14 +37,22 @@ func TestAContextAddsToTheTop(t *testing.T) {
 
 func TestMistakesNameTheLine(t *testing.T) {
 	for text, want := range map[string]string{
-		"trust:\n  bundel: x\n":  "line 2: there is no setting named bundel",
-		"trust:\n  signers: a\n": "line 2, signers: expected a list, such as [a, b], at `a`",
-		"trust: yes\n":           "line 1, trust: expected indented keys and values at `yes`",
-		"trust:\n\tbundle: x\n":  "line 2, bundle:",
+		"trust:\n  bundel: x\n":            "line 2: there is no setting named bundel",
+		"trust:\n  signers: a\n":           "line 2, signers: expected a list, such as [a, b], at `a`",
+		"trust: yes\n":                     "line 1, trust: expected indented keys and values at `yes`",
+		"trust:\n\tbundle: x\n":            "line 2, bundle: it is indented with a tab",
+		"theme:\u00a0paper\nmouse: true\n": "line 1: it has a no-break space",
+		"```yaml\nmouse: true\n```\n":      "line 1: take away the ```",
 	} {
 		if _, _, err := load(t, text); err == nil || !strings.Contains(err.Error(), "c.yaml: "+want) {
 			t.Errorf("%q: got %v, want %q", text, err, want)
 		}
+	}
+}
+
+func TestAThemeFileIsKnownInAnyCase(t *testing.T) {
+	if file, dir, err := load(t, "theme: MINE.YAML"); err != nil || file.Theme.Value != filepath.Join(dir, "MINE.YAML") {
+		t.Errorf("got %+v, %v", file, err)
 	}
 }
 

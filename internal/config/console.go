@@ -31,6 +31,7 @@ func (f *File) Fault(key string, t Text, err error) error {
 
 // IsThemeFile reports whether a theme is named by its path.
 func IsThemeFile(name string) bool {
+	name = strings.ToLower(name)
 	return strings.HasSuffix(name, ".yaml") || strings.HasSuffix(name, ".yml")
 }
 
