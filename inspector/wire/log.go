@@ -90,6 +90,13 @@ func (l *Log) mask(e *Entry) {
 	if slices.ContainsFunc(*l.secrets.Load(), func(value string) bool { return bytes.Contains(e.Body, []byte(value)) }) {
 		e.exact, e.Body = e.Body, []byte(l.Mask(string(e.Body)))
 	}
+	if len(l.Secrets()) == 0 || !bytes.Contains(e.Body, []byte(`\`)) {
+		return
+	}
+	message := e.Message()
+	if masked := l.Secrets().MaskJSON(message); !bytes.Equal(masked, message) { // the peer has written one with escapes
+		e.exact, e.Body = e.exactBody(), bytes.Replace(e.Body, message, masked, 1)
+	}
 }
 
 // Tap shows every later entry to a function, in order, before an SDK sees it. The function must not use the log.

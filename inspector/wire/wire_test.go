@@ -38,6 +38,15 @@ func TestTheLogMasksWhatWasSent(t *testing.T) {
 	}
 }
 
+func TestTheLogMasksASecretThatComesBackEscaped(t *testing.T) {
+	client := NewClient(Endpoint{URL: new(url.URL)}, http.Header{"X-Api-Key": {"c2Vj/cmV0IQ="}})
+	x, _ := client.begin(t.Context(), &sent{url: client.URL, header: http.Header{}})
+	e := &Entry{Kind: Event, Body: []byte(`data: {"a": "no c2Vj\/cmV0IQ\u003d"}` + "\n\n")}
+	if _ = x.received(e); string(e.Body) != "data: {\"a\": \"no ••••••\"}\n\n" || !strings.Contains(string(e.Exact()), "c2Vj") {
+		t.Errorf("it shows %s for %s", e.Body, e.Exact())
+	}
+}
+
 func TestEventsAreCutAlikeHoweverTheyArrive(t *testing.T) {
 	const events = ": ping\n\nevent: message\r\ndata: {\"a\":\r\ndata: 1}\r\n\r\n\ndata:last"
 	for _, reader := range []io.Reader{strings.NewReader(events), iotest.OneByteReader(strings.NewReader(events))} {

@@ -3,6 +3,8 @@ package secret
 
 import (
 	"bytes"
+	"errors"
+	"io"
 	"net/http"
 	"regexp"
 	"slices"
@@ -60,7 +62,9 @@ type Values []string
 // Add takes note of a secret, unless it is so short that it would be found in ordinary text.
 func (v *Values) Add(value string) {
 	if len(value) >= 8 && !slices.Contains(*v, value) {
-		*v = append(*v, value)
+		// The longest come first, or one that another starts with would leave the other's end in sight.
+		at, _ := slices.BinarySearchFunc(*v, value, func(known, value string) int { return len(value) - len(known) })
+		*v = slices.Insert(slices.Clip(*v), at, value) // readers may still hold the old slice
 	}
 }
 
@@ -74,20 +78,32 @@ func (v Values) Mask(text string) string {
 
 // MaskJSON is Mask for a document, which stays valid. It returns data itself if that holds no secret.
 func (v Values) MaskJSON(data []byte) []byte {
-	if !slices.ContainsFunc(v, func(value string) bool { return bytes.Contains(data, []byte(value)) }) {
+	// Some encoders escape the / + and = of base64, so any escape may be part of a secret.
+	if !slices.ContainsFunc(v, func(value string) bool {
+		return bytes.Contains(data, []byte(value)) || bytes.Contains(data, []byte(`\`))
+	}) {
 		return data
 	}
-	root, err := jsondoc.Parse(data)
-	if err != nil {
-		return []byte(v.Mask(string(data)))
-	}
-	for n := range root.All() {
-		if masked := v.Mask(n.Text); masked != n.Text {
-			n.Kind, n.Text = jsondoc.String, masked
+	var out []byte
+	decoder, copied := jsontext.NewDecoder(bytes.NewBuffer(data), jsondoc.Lenient), 0
+	for {
+		start := int(decoder.InputOffset())
+		token, err := decoder.ReadToken()
+		switch {
+		case errors.Is(err, io.EOF) && out == nil:
+			return data
+		case errors.Is(err, io.EOF):
+			return append(out, data[copied:]...)
+		case err != nil:
+			return []byte(v.Mask(string(data)))
 		}
-		n.Name = v.Mask(n.Name)
+		text := token.String()
+		if masked := v.Mask(text); masked != text {
+			start = len(data) - len(bytes.TrimLeft(data[start:], " \t\r\n,:"))
+			out, _ = jsontext.AppendQuote(append(out, data[copied:start]...), masked) // it fails only on invalid UTF-8, which it replaces
+			copied = int(decoder.InputOffset())
+		}
 	}
-	return root.JSON()
 }
 
 // Longest returns the length of the longest value.
