@@ -92,10 +92,17 @@ func (o object) object(name string) object {
 	return object{o.reader, o.typed(name, jsondoc.Object), o.at(name)}
 }
 
-// objects returns every item of a list. One that is no object has no members.
+// maxItems is how much of a list is read. An empty item takes three bytes in a card, and a thousand to show.
+const maxItems = 10_000
+
+// objects returns the items of a list. One that is no object has no members.
 func (o object) objects(name string) []object {
 	var out []object
-	for i, item := range o.typed(name, jsondoc.Array).Items() {
+	items := o.typed(name, jsondoc.Array).Items()
+	if len(items) > maxItems {
+		o.problem(o.at(name), "has %d items, of which only the first %d are read", len(items), maxItems)
+	}
+	for i, item := range items[:min(len(items), maxItems)] {
 		path := fmt.Sprintf("%s[%d]", o.at(name), i)
 		if item.Kind != jsondoc.Object {
 			o.problem(path, "is %s; it must be an object", item.Kind)

@@ -56,26 +56,26 @@ func (e *env) stream(value any) error {
 	return e.encodeWith(value, false)
 }
 
+// maxIndented is more JSON than anyone reads by eye. Indenting it would take several copies.
+const maxIndented = 16 << 20
+
 func (e *env) encodeWith(value any, indent bool) error {
-	data, err := json.Marshal(value, jsondoc.Lenient, json.Deterministic(true))
-	if err != nil {
+	var compact strings.Builder
+	if err := json.MarshalWrite(&compact, value, jsondoc.Lenient, json.Deterministic(true)); err != nil {
 		return err
 	}
-	out := string(data)
-	if indent {
-		out = jsondoc.Indent(data)
-	}
-	out = safetext.JSON(out) + "\n"
-	if e.format == asYAML {
-		document, err := jsondoc.Parse(data)
+	switch {
+	case e.format == asYAML:
+		out, err := jsondoc.ToYAML([]byte(compact.String()))
 		if err != nil {
 			return err
 		}
-		if out, err = document.YAML(); err != nil {
-			return err
-		}
+		return e.put(out)
+	case indent && compact.Len() <= maxIndented:
+		return e.put(safetext.JSON(jsondoc.Indent([]byte(compact.String()))) + "\n")
 	}
-	return e.put(out)
+	compact.WriteByte('\n')
+	return e.put(safetext.JSON(compact.String()))
 }
 
 func (e *env) put(text string) error {

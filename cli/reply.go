@@ -165,12 +165,21 @@ func (l *liveReply) tell(p a2a.Progress, due func(a2a.State) bool) {
 
 func (l *liveReply) sayMessage(p a2a.Progress) {
 	for i, part := range p.Message {
-		if text := page.PartText(part); i >= len(l.said) || text != page.PartText(l.said[i]) {
+		if i >= len(l.said) || !alike(part, l.said[i]) {
 			l.endLine()
-			l.say(strings.TrimSuffix(text, "\n"))
+			l.write(page.PartText(part))
+			l.endLine()
 		}
 	}
 	l.said = p.Message
+}
+
+// alike reports whether two parts print the same, without laying out their data.
+func alike(p, q content.Part) bool {
+	if p.Data != nil || q.Data != nil {
+		return bytes.Equal(p.Data, q.Data)
+	}
+	return page.PartText(p) == page.PartText(q)
 }
 
 func (l *liveReply) sayArtifacts(p a2a.Progress) {

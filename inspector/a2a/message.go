@@ -46,6 +46,9 @@ func (m Message) Empty() bool {
 
 // ParseData reads the JSON of a data part. Its error reads on from "… is".
 func ParseData(text []byte) (jsontext.Value, error) {
+	if err := jsondoc.CheckCount(text, jsondoc.MaxValues); err != nil { // the SDK takes it as maps
+		return nil, err
+	}
 	node, err := jsondoc.Parse(text)
 	if err != nil {
 		return nil, err

@@ -23,6 +23,9 @@ import (
 
 const maxFlags = 10
 
+// maxValues is lower than jsondoc's, as each item of a list gets a wide struct, whatever its type.
+const maxValues = 500_000
+
 // tolerant reads on past a field of the wrong type, and reports the first.
 var tolerant = json.JoinOptions(jsondoc.Lenient, jsonv1.ReportErrorsWithLegacySemantics(true))
 
@@ -128,6 +131,9 @@ func (r *reader) object() (*object, error) {
 	payload, err := r.payload()
 	if err != nil {
 		return nil, err
+	}
+	if err := jsondoc.CheckCount(payload, maxValues, "data", "metadata"); err != nil { // those stay text
+		return nil, fmt.Errorf("its reply is %w", err)
 	}
 	o := new(object)
 	if mistyped, ok := errors.AsType[*jsonv1.UnmarshalTypeError](json.Unmarshal(payload, o, tolerant)); ok {

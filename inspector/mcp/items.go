@@ -17,7 +17,9 @@ import (
 	"github.com/kelpie-tui/kelpie/internal/words"
 )
 
-const maxPages = 1000
+const maxPages, maxItems = 1000, 50_000
+
+var errTooMany = fmt.Errorf("there are more items than the limit of %d", maxItems)
 
 // Kind is one of the lists that a server has.
 type Kind string
@@ -82,6 +84,8 @@ func (s *Session) List(ctx context.Context, kind Kind) (items []*Item, err error
 			err = fmt.Errorf("the server's pages go round in a loop after %s", words.Count(len(cursors), "page"))
 		case len(cursors) >= maxPages:
 			err = fmt.Errorf("there are more pages than the limit of %d", maxPages)
+		case len(items) > maxItems:
+			err = errTooMany
 		case size > wire.MaxReply:
 			err = &wire.TooLarge{What: "the list", Limit: wire.MaxReply}
 		}
@@ -118,7 +122,11 @@ func (s *Session) page(ctx context.Context, kind Kind, cursor string) (items []*
 	if json.Unmarshal(raw, &p, jsondoc.Lenient) != nil {
 		return nil, "", fmt.Errorf("the result is not a list of %s: %s", kind, words.Clip(s.Wire.Log.Mask(string(raw)), 200))
 	}
-	for _, raw := range slices.Concat(p.Tools, p.Resources, p.Templates, p.Prompts) {
+	listed := slices.Concat(p.Tools, p.Resources, p.Templates, p.Prompts)
+	if len(listed) > maxItems {
+		return nil, "", errTooMany
+	}
+	for _, raw := range listed {
 		item := readItem(kind, s.Wire.Log.Keys().MaskJSON(raw))
 		if accepted != nil && !accepted[item.Name] && item.sendsHeaders() {
 			item.Flags = append(item.Flags, "an x-mcp-header in its schema is not valid, so clients of "+stateless+" must not call it")

@@ -22,6 +22,7 @@ import (
 	"golang.org/x/net/http/httpguts"
 
 	"github.com/kelpie-tui/kelpie/inspector/auth"
+	"github.com/kelpie-tui/kelpie/internal/jsondoc"
 	"github.com/kelpie-tui/kelpie/internal/secret"
 )
 
@@ -209,6 +210,8 @@ func (x *exchange) read(ctx context.Context, response *http.Response) (*http.Res
 	_, err := body.ReadFrom(io.LimitReader(response.Body, int64(limit)+1))
 	if entry.Body = body.Bytes(); len(entry.Body) > limit {
 		entry.Body, err = bytes.Clone(entry.Body[:4096]), &TooLarge{"the reply", limit}
+	} else if err == nil {
+		err = x.checkCount(entry.Body)
 	}
 	entry.Bad = err != nil
 	_ = x.received(entry) // the exchange keeps the verdict
@@ -220,6 +223,16 @@ func (x *exchange) read(ctx context.Context, response *http.Response) (*http.Res
 	answered := *response
 	answered.Body = io.NopCloser(bytes.NewReader(entry.exactBody()))
 	return &answered, nil
+}
+
+// checkCount refuses a message that is for an SDK, which makes an object of every value.
+func (x *exchange) checkCount(message []byte) error {
+	if x.call.Receive != nil || x.call.Relayed {
+		return nil
+	} else if err := jsondoc.CheckCount(message, jsondoc.MaxValues); err != nil {
+		return fmt.Errorf("the reply is %w", err)
+	}
+	return nil
 }
 
 // ParseHeaders reads headers written as "Name: value".

@@ -2,7 +2,6 @@ package wire
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -42,7 +41,10 @@ func (s *stream) Read(p []byte) (int, error) {
 	}
 	verdict := s.flush()
 	if errors.Is(err, io.EOF) {
-		return n, cmp.Or(verdict, err)
+		if verdict != nil {
+			return 0, verdict
+		}
+		return n, err
 	} else if s.ctx.Err() == nil {
 		err = s.exchange.fail(fmt.Errorf("the stream was cut: %w", err))
 	}
@@ -53,6 +55,8 @@ func (s *stream) flush() error {
 	event := s.event
 	if s.event, s.lineStart = event[:0], 0; len(bytes.TrimSpace(event)) == 0 {
 		return nil
+	} else if err := s.exchange.checkCount(eventData(event)); err != nil {
+		return s.exchange.fail(err)
 	}
 	return s.exchange.received(&Entry{Kind: Event, Body: bytes.Clone(event)})
 }
@@ -66,7 +70,7 @@ func (s *stream) Close() error {
 func eventData(event []byte) []byte {
 	var lines [][]byte
 	for line := range bytes.Lines(event) {
-		if data, ok := bytes.CutPrefix(bytes.TrimRight(line, "\r\n"), []byte("data:")); ok {
+		if field, data, _ := bytes.Cut(bytes.TrimRight(line, "\r\n"), []byte(":")); string(field) == "data" {
 			lines = append(lines, bytes.TrimPrefix(data, []byte(" ")))
 		}
 	}

@@ -11,13 +11,24 @@ import (
 	"math/big"
 	"slices"
 	"unicode/utf8"
+	"unsafe"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 )
 
-// MaxDepth is the deepest nesting that Parse accepts.
-const MaxDepth = 1000
+// The limits of Parse. A value may take two bytes as text and a hundred in memory, so a limit on size is not enough.
+const (
+	MaxDepth  = 1000
+	MaxValues = 1_000_000
+)
+
+// maxObjects is for readers that make a map or a wide struct of each.
+const maxObjects = 250_000
+
+func tooMany(most int, what string) error {
+	return fmt.Errorf("larger than the limit of %d %s", most, what)
+}
 
 // Kind is a JSON type.
 type Kind uint8
@@ -50,7 +61,7 @@ var Lenient = json.JoinOptions(jsontext.AllowDuplicateNames(true), jsontext.Allo
 // Parse reads one JSON value. Its errors name the line and column.
 func Parse(data []byte) (*Node, error) {
 	decoder := jsontext.NewDecoder(bytes.NewBuffer(data), Lenient)
-	root, err := parse(decoder)
+	root, err := (&parser{decoder, MaxDepth, MaxValues}).value()
 	if err == nil {
 		rest := bytes.TrimLeft(data[decoder.InputOffset():], " \t\r\n")
 		if len(rest) == 0 {
@@ -70,15 +81,50 @@ func Parse(data []byte) (*Node, error) {
 	return nil, fmt.Errorf("not valid JSON at line %d, column %d: %w", 1+bytes.Count(before, []byte("\n")), column, syntax.Err)
 }
 
-func parse(decoder *jsontext.Decoder) (*Node, error) {
+// CheckCount refuses a document of more values than most, or of more than maxObjects objects, before another reader
+// gets it. What is within members of the uncounted names does not count.
+func CheckCount(data []byte, most int, uncounted ...string) error {
+	if braces := bytes.Count(data, []byte("{")); braces <= maxObjects && braces+bytes.Count(data, []byte("["))+bytes.Count(data, []byte(",")) < most {
+		return nil // every value but the first follows one of them
+	}
+	decoder := jsontext.NewDecoder(bytes.NewBuffer(data), Lenient)
+	for values, objects := 0, 0; values <= most; {
+		token, err := decoder.ReadToken()
+		switch within, tokens := decoder.StackIndex(decoder.StackDepth()); {
+		case err != nil:
+			return nil // it has ended, or that reader will say what is wrong
+		case token.Kind() == '"' && within == '{' && tokens%2 == 1:
+			if slices.Contains(uncounted, token.String()) && decoder.SkipValue() != nil {
+				return nil
+			}
+		case token.Kind() == '{':
+			if values, objects = values+1, objects+1; objects > maxObjects {
+				return tooMany(maxObjects, "objects")
+			}
+		case token.Kind() != ']' && token.Kind() != '}':
+			values++
+		}
+	}
+	return tooMany(most, "values")
+}
+
+type parser struct {
+	decoder       *jsontext.Decoder
+	depth, values int // the most, and how many are left
+}
+
+func (p *parser) value() (*Node, error) {
+	decoder := p.decoder
 	token, err := decoder.ReadToken()
 	if err != nil {
 		return nil, err
+	} else if p.values--; p.values < 0 {
+		return nil, tooMany(MaxValues, "values")
 	}
-	node := new(Node)
+	var node *Node
 	switch token.Kind() {
 	case 'n':
-		return node, nil
+		return new(Node), nil
 	case 't', 'f':
 		return &Node{Kind: Bool, Text: token.String()}, nil
 	case '0':
@@ -86,11 +132,11 @@ func parse(decoder *jsontext.Decoder) (*Node, error) {
 	case '"':
 		return &Node{Kind: String, Text: token.String()}, nil
 	case '[':
-		node.Kind = Array
+		node = &Node{Kind: Array}
 	default:
-		node.Kind = Object
+		node = &Node{Kind: Object}
 	}
-	if decoder.StackDepth() > MaxDepth {
+	if decoder.StackDepth() > p.depth {
 		return nil, fmt.Errorf("nested deeper than the limit of %d levels", MaxDepth)
 	}
 	for next := decoder.PeekKind(); next != ']' && next != '}'; next = decoder.PeekKind() {
@@ -101,7 +147,7 @@ func parse(decoder *jsontext.Decoder) (*Node, error) {
 			}
 			name = token.String()
 		}
-		child, err := parse(decoder)
+		child, err := p.value()
 		if err != nil {
 			return nil, err
 		}
@@ -225,17 +271,17 @@ func appendString(out []byte, s string) []byte {
 }
 
 // Indent returns data indented for reading, with its order and digits. It returns data as it is when that
-// is not JSON, or is so deep and wide that the spaces would dwarf it.
+// is not JSON, or is so deep and wide that the spaces would dwarf it, or take 32 MiB.
 func Indent(data []byte) string {
-	decoder, spaces := jsontext.NewDecoder(bytes.NewBuffer(data), Lenient), 0
+	decoder, spaces, tokens := jsontext.NewDecoder(bytes.NewBuffer(data), Lenient), 0, 0
 	for _, err := decoder.ReadToken(); err == nil; _, err = decoder.ReadToken() {
-		if spaces += 2 * decoder.StackDepth(); spaces > 8*len(data)+1<<20 {
+		if spaces, tokens = spaces+2*decoder.StackDepth(), tokens+1; spaces > min(8*len(data)+1<<20, 32<<20) {
 			return string(data)
 		}
 	}
-	value := jsontext.Value(bytes.Clone(data))
-	if value.Indent(jsontext.WithIndent("  ")) != nil {
+	out := bytes.NewBuffer(make([]byte, 0, len(data)+spaces+tokens+1)) // growing to it would take several times as much
+	if jsontext.NewEncoder(out, Lenient, jsontext.PreserveRawStrings(true), jsontext.WithIndent("  ")).WriteValue(data) != nil {
 		return string(data)
 	}
-	return string(value)
+	return unsafe.String(unsafe.SliceData(out.Bytes()), out.Len()-1) // without the encoder's line break
 }

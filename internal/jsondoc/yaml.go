@@ -1,7 +1,9 @@
 package jsondoc
 
 import (
+	"bytes"
 	"fmt"
+	"math"
 	"regexp"
 	"strings"
 	"sync"
@@ -24,6 +26,16 @@ func (n *Node) YAML() (string, error) {
 	}
 	// Unsafe characters are all within double quotes, where YAML reads JSON's escapes.
 	return safetext.JSON(out.String()), nil
+}
+
+// ToYAML is YAML for kelpie's own output, which may pass the limits of Parse as it holds documents that reach them.
+func ToYAML(data []byte) (string, error) {
+	p := parser{jsontext.NewDecoder(bytes.NewBuffer(data), Lenient), math.MaxInt, math.MaxInt}
+	root, err := p.value()
+	if err != nil {
+		return "", err
+	}
+	return root.YAML()
 }
 
 // MarshalYAML implements yaml.Marshaler.
@@ -108,7 +120,8 @@ var oldLiteral = sync.OnceValue(func() *regexp.Regexp {
 
 func yamlString(s string) *yaml.Node {
 	out := &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: s}
-	if safetext.Text(s) != s || oldLiteral().MatchString(s) || isNumber(s) {
+	// The encoder would start a block with a tab, which the decoder takes for indentation.
+	if safetext.Text(s) != s || strings.HasPrefix(strings.TrimLeft(s, "\n"), "\t") || oldLiteral().MatchString(s) || isNumber(s) {
 		out.Style = yaml.DoubleQuotedStyle
 	}
 	return out

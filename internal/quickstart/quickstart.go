@@ -3,12 +3,19 @@
 package quickstart
 
 import (
+	"math"
 	"os"
 	"runtime"
 	"runtime/debug"
 )
 
+// softLimit makes a command that handles the largest reply collect early, where its heap would double.
+const softLimit = 256 << 20
+
 func init() {
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(softLimit)
+	}
 	if os.Getenv("GOGC") == "" {
 		runtime.AddCleanup(new([64]byte), func(usual int) { debug.SetGCPercent(usual) }, debug.SetGCPercent(400))
 	}
@@ -16,6 +23,9 @@ func init() {
 
 // Settle trades a little time for memory, once a program that stays has what it needed to start.
 func Settle() {
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(math.MaxInt64) // it may rightly hold more, and would then never stop collecting
+	}
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(50)
 	}
