@@ -249,10 +249,16 @@ func (m *Monitor) stream(ctx context.Context, s sidecar) error {
 	m.report(s.pod, nil)
 	lines := bufio.NewScanner(body)
 	for lines.Buffer(nil, wire.MaxEvent); lines.Scan(); {
-		var e event
-		if data, ok := bytes.CutPrefix(lines.Bytes(), []byte("data:")); ok && json.Unmarshal(data, &e, jsondoc.Lenient) == nil {
+		if e, ok := eventIn(lines.Bytes()); ok {
 			m.update(func() { m.add(s.pod, e) })
 		}
 	}
 	return cmp.Or(lines.Err(), errors.New("its stream has ended"))
+}
+
+// eventIn reads one line of the stream.
+func eventIn(line []byte) (e event, ok bool) {
+	data, ok := bytes.CutPrefix(line, []byte("data:"))
+	ok = ok && json.Unmarshal(data, &e, jsondoc.Lenient) == nil
+	return e, ok
 }
