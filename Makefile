@@ -1,8 +1,13 @@
 LINTER := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 FREEZE := github.com/charmbracelet/freeze@v0.2.2
+NFPM := github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.48.0
 
-VERSION ?= $(shell git describe --tags --always --dirty 2>/dev/null)
-BUILD := -ldflags '-s -w -X github.com/kelpie-tui/kelpie/internal/version.stamped=$(VERSION)'
+# The changelog's latest version, and the commit unless it has that tag.
+RELEASE := $(shell sed -n 's/^\#\# //p' CHANGELOG.md | head -1)
+COMMIT := $(shell git describe --tags --candidates 0 --always --dirty=.dirty --match v$(RELEASE) 2>/dev/null || git describe --always --dirty=.dirty --exclude '*' 2>/dev/null)
+VERSION ?= $(RELEASE)$(addprefix +,$(filter-out v$(RELEASE),$(COMMIT)))
+LDFLAGS := -s -w -X github.com/kelpie-tui/kelpie/internal/version.stamped=$(VERSION)
+BUILD := -ldflags '$(LDFLAGS)'
 # For example -race, or -run TestQuarantine.
 TESTFLAGS ?=
 
@@ -13,6 +18,10 @@ build:
 
 install:
 	CGO_ENABLED=0 go install $(BUILD) .
+
+# It needs zip and shasum. PLATFORMS=linux/amd64 builds only that one.
+dist:
+	packaging/dist.sh '$(VERSION)' '$(LDFLAGS)' $(NFPM)
 
 bin/sandbox:
 	CGO_ENABLED=0 go build -o $@ ./sandbox/cmd
@@ -51,12 +60,14 @@ docs:
 # freeze gets no PATH, so that it draws with its own font and not with the machine's.
 screenshots:
 	GOBIN=$(CURDIR)/bin go install $(FREEZE)
-	rm -rf bin/scenes && mkdir -p bin/scenes screenshots
+	rm -rf bin/scenes && mkdir -p bin/scenes/film screenshots
 	KELPIE_SCREENSHOTS=$(CURDIR)/bin/scenes go test -count 1 ./e2e -run TestScreenshots
 	for scene in bin/scenes/*.ansi; do \
 		PATH= bin/freeze --language ansi --font.size 6 --padding 8 --border.radius 4 --background $$(case $$scene in *light*) echo '#fbfbf8';; *) echo '#171717';; esac) \
 			-o screenshots/$$(basename $$scene .ansi).png <$$scene || exit; \
 	done
+	for scene in bin/scenes/film/*.ansi; do PATH= bin/freeze --language ansi --font.size 4 --padding 6 -o $${scene%.ansi}.png <$$scene || exit; done
+	go run ./e2e/film bin/scenes/film/*.png >screenshots/incident.gif
 
 # It takes 40 minutes, and wants a quiet machine. BENCH=Fleet/plain_1000 runs a part.
 BENCH ?= .

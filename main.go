@@ -8,4 +8,4 @@ import (
 	_ "github.com/kelpie-tui/kelpie/internal/quickstart"
 )
 
-func main() { os.Exit(cli.Main(os.Args[1:], os.Stdin, os.Stdout, os.Stderr)) }
+func main() { os.Exit(cli.Main(os.Args, os.Stdin, os.Stdout, os.Stderr)) }

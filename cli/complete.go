@@ -43,6 +43,12 @@ func (e *env) addCompletions(root *cobra.Command) {
 	} {
 		_ = root.RegisterFlagCompletionFunc(flag, find) // the root has each
 	}
+	root.ValidArgsFunction = completer(func(ctx context.Context, cmd *cobra.Command, args []string, begun string) []string {
+		if len(args) > 0 || !strings.Contains(begun, "/") { // it is a command
+			return nil
+		}
+		return e.targets(ctx, cmd, begun)
+	}).complete
 	for commands := root.Commands(); len(commands) > 0; commands = slices.Concat(commands[1:], commands[0].Commands()) {
 		if strings.Contains(commands[0].Use, "TARGET") {
 			commands[0].ValidArgsFunction = completer(e.arguments).complete
@@ -105,7 +111,7 @@ func (e *env) targets(ctx context.Context, cmd *cobra.Command, begun string) (na
 		return names
 	}
 	wanted := map[string]fleet.Type{"mcp": fleet.Tool, "send": fleet.Agent, "task": fleet.Agent, "card": fleet.Agent, "verify": fleet.Agent, "resync": fleet.Agent}
-	if cmd.Parent().HasParent() {
+	if cmd.HasParent() && cmd.Parent().HasParent() {
 		cmd = cmd.Parent()
 	}
 	if snapshot, err := cluster.Read(ctx, scope); err == nil {

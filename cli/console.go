@@ -17,7 +17,7 @@ func (e *env) console() *cobra.Command {
 	cmd := &cobra.Command{
 		SuggestionsMinimumDistance: 2,
 		Args: func(cmd *cobra.Command, args []string) error {
-			if len(args) == 0 {
+			if len(args) == 0 || len(args) == 1 && strings.Contains(args[0], "/") {
 				return nil
 			}
 			if near := cmd.SuggestionsFor(args[0]); len(near) > 0 {
@@ -25,7 +25,11 @@ func (e *env) console() *cobra.Command {
 			}
 			return usage(cmd, fmt.Errorf("there is no command %q", args[0]))
 		},
-		RunE: func(cmd *cobra.Command, _ []string) error {
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if len(args) > 0 {
+				options.Look = true
+				return e.openOn(cmd.Context(), args[0], new(views.Subject), options)
+			}
 			e.forConsole(&options)
 			if err := e.connect(&options); err != nil {
 				return err

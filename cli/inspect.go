@@ -1,7 +1,9 @@
 package cli
 
 import (
+	"cmp"
 	"context"
+	"slices"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -51,9 +53,12 @@ func (e *env) openOn(ctx context.Context, arg string, subject *views.Subject, op
 		return err
 	}
 	subject.Workload, subject.Gateway, subject.Headers = s.workload, s.place.Gateway, s.options.Header
-	options.Inspect, options.ProbeImage, options.Keyring, options.Target, options.View = subject, quarantine.ProbeImage, s.keys, s.options, "gateway"
+	options.Inspect, options.ProbeImage, options.Keyring, options.Target, options.View = subject, cmp.Or(options.ProbeImage, quarantine.ProbeImage), s.keys, s.options, "gateway"
 	if options.Target.Header = nil; s.workload != nil {
 		options.View = string(s.workload.Type) + "s"
+		if c := s.keys.Cluster; c.Namespaces != nil && !slices.Contains(c.Namespaces, s.workload.Namespace) {
+			c.Namespaces = []string{s.workload.Namespace} // or nothing would keep it up to date
+		}
 	} else if s.place.URL != nil {
 		if subject.URL, err = s.open(limited); err != nil {
 			return err

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"path/filepath"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -53,7 +54,7 @@ type env struct {
 	format format
 }
 
-// Main runs kelpie and returns its exit code.
+// Main runs kelpie and returns its exit code. The first argument is the name that it was called by.
 func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
@@ -61,7 +62,14 @@ func Main(args []string, stdin io.Reader, stdout, stderr io.Writer) int {
 
 	e := &env{stdin: stdin, stdout: stdout, stderr: stderr}
 	root := e.root()
-	root.SetArgs(args)
+	// kubectl finds a plugin, and its completion, by these names.
+	switch strings.TrimSuffix(filepath.Base(args[0]), ".exe") {
+	case "kubectl-kelpie":
+		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "kubectl kelpie"}
+	case "kubectl_complete-kelpie":
+		args = slices.Insert(args, 1, cobra.ShellCompRequestCmd)
+	}
+	root.SetArgs(args[1:])
 	err := root.ExecuteContext(ctx)
 	switch {
 	case err == nil:
@@ -102,11 +110,11 @@ func (e *env) formatFrom(args []string) {
 
 func (e *env) root() *cobra.Command {
 	root := e.console()
-	root.Use, root.Version = "kelpie", version.String()
+	root.Use, root.Version = "kelpie [NAMESPACE/NAME]", version.String()
 	root.Short = "A console for the AI agents (A2A) and tools (MCP) on a Kubernetes cluster"
 	root.Long = root.Short + `.
 
-With no command it opens the console. A TARGET is NAMESPACE/NAME, a NAME with -n, an http(s) URL, @gateway, or a name from the config file.
+With no command it opens the console, on that workload if one is named. A TARGET is NAMESPACE/NAME, a NAME with -n, an http(s) URL, @gateway, or a name from the config file.
 Exit codes: 0 yes; 1 no (not verified, task failed, tool error, quarantine leaks); 2 no answer.`
 	root.SilenceErrors, root.SilenceUsage = true, true
 	root.SetIn(e.stdin)

@@ -79,3 +79,29 @@ func TestScreenshots(t *testing.T) {
 	term.resize(120, 16).press("esc", "ctrl-t").sees("token_exchange_failed").picture(dir, "traffic")
 	term.resize(120, 26).press(":agents", "enter", ":theme paper", "enter").sees("AGENTS [20]", "enter card").row(`▌.*invoice-reader`).picture(dir, "light")
 }
+
+// TestScreenshotsOfAnIncident plays the frames of the README's recording.
+func TestScreenshotsOfAnIncident(t *testing.T) {
+	dir := os.Getenv("KELPIE_SCREENSHOTS")
+	if dir == "" {
+		t.Skip("run by `make screenshots`")
+	}
+	term, frames := shared(true)(t).alone().open(110, 30), 0
+	hold := func(_ *terminal, ms int) {
+		frames++
+		term.picture(filepath.Join(dir, "film"), fmt.Sprintf("%02d-%d", frames, ms))
+	}
+	hold(term.sees("× 2 failed", "● live", "sidecar"), 2500)
+	hold(term.press("v").sees("Checked 20 agents", "has failed"), 2500)
+	hold(term.press("j").row(`▌.*refunds`).sees("The operator calls it verified"), 1200)
+	hold(term.press("j").row(`▌.*support-chat`), 2000)
+	hold(term.press("f").sees("SIGNATURE MISMATCH").press("esc", "enter").sees("as served").press("2").sees("Why they differ"), 3000)
+	hold(term.press("3").sees("skills[export]"), 3000)
+	hold(term.press("esc", "x").sees("Dry run"), 2500)
+	for _, words := range []string{"card", " edited", " after", " signing"} {
+		hold(term.press(words).row(`Reason .*`+words+` `), 250)
+	}
+	hold(term.press("tab", "tab").sees("enter press the button"), 1200)
+	hold(term.press("enter").sees("Now ■ quarantined"), 3000)
+	hold(term.press("esc").row(`▌.*support-chat.*■ quarantined`).sees("■ 1 quarantined"), 4000)
+}

@@ -234,6 +234,10 @@ func (a *App) Update(msg tea.Msg) (tea.Model, tea.Cmd) {
 	case tea.PasteMsg:
 		a.typeText(msg)
 	case tea.WindowSizeMsg:
+		// A frame that scrolled during the resize has left the terminal with margins at the old height.
+		if a.height != 0 && a.height < msg.Height {
+			a.commands = append(a.commands, tea.Sequence(tea.Raw(ansi.SetTopBottomMargins(0, 0)), tea.ClearScreen))
+		}
 		a.width, a.height = msg.Width, msg.Height
 	case tea.BackgroundColorMsg:
 		a.background = msg.Color

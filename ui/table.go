@@ -32,7 +32,8 @@ type Table[T any, K comparable] struct {
 	descending  bool
 	cursor, top int
 	height      int
-	moved       bool  // the user has chosen a row
+	moved       bool // the user has chosen a row
+	sought      *K
 	widths      []int // these only grow, so that columns hold still while scrolling
 
 	// The cells of the last View, by row, which stand if only the cursor has moved since.
@@ -45,6 +46,11 @@ func (t *Table[T, K]) SetRows(rows []T) {
 	selected, had := t.Selected()
 	t.given, rows = rows, t.sorted(rows)
 	t.rows, t.drawn = rows, nil
+	if t.sought != nil {
+		if i := slices.IndexFunc(rows, func(row T) bool { return t.Key(row) == *t.sought }); i >= 0 {
+			selected, had, t.moved, t.sought = rows[i], true, true, nil
+		}
+	}
 	switch {
 	case !t.moved && t.Tail:
 		t.cursor = len(rows) - 1
@@ -81,6 +87,9 @@ func (t *Table[T, K]) Selected() (row T, ok bool) {
 
 // Hold makes the cursor follow the row that it is on, as it does once the user has moved it.
 func (t *Table[T, K]) Hold() { t.moved = true }
+
+// Seek sends the cursor to a row once it is listed, unless the user has moved it by then.
+func (t *Table[T, K]) Seek(key K) { t.sought = &key }
 
 // Reset sends the cursor back to where it starts.
 func (t *Table[T, K]) Reset() {
@@ -121,7 +130,7 @@ func (t *Table[T, K]) Chosen() []T {
 
 func (t *Table[T, K]) move(n int) {
 	t.cursor = max(min(t.cursor+n, len(t.rows)-1), 0)
-	t.moved, t.onlyMoved = !t.Tail || t.cursor < len(t.rows)-1, true
+	t.moved, t.onlyMoved, t.sought = !t.Tail || t.cursor < len(t.rows)-1, true, nil
 }
 
 // Keys are those that move the cursor.

@@ -35,6 +35,7 @@ type Options struct {
 	Target     target.Options
 	ProbeImage string
 	Inspect    *Subject // to open at once; with a URL there is no cluster
+	Look       bool     // open a workload as enter does, and not its inspector
 	NoHistory  bool
 	Keyring    *access.Keyring // it also has the cluster and the config file
 	Proxy      bool            // serve Inspect to other clients, in place of inspecting it
@@ -155,9 +156,18 @@ func (w *window) start(o Options) error {
 			return err
 		}
 	}
-	if o.Proxy {
+	if o.Inspect == nil {
+		return nil
+	}
+	if list, ok := ui.Find[*fleetScreen](c.App); ok && o.Inspect.Workload != nil {
+		list.table.Seek(o.Inspect.Workload.Key)
+	}
+	switch {
+	case o.Proxy:
 		c.showProxy(*o.Inspect, o.ProxyPort)
-	} else if o.Inspect != nil {
+	case o.Look && o.Inspect.Workload != nil:
+		c.showWorkload(o.Inspect.Workload)
+	default:
 		c.open(*o.Inspect)
 	}
 	return nil
@@ -198,7 +208,7 @@ func (c *console) current(w *fleet.Workload) (now *fleet.Workload, gone bool) {
 	if now := c.snapshot.Find(w.Key); now != nil && now.UID == w.UID {
 		return now, false
 	}
-	return w, true
+	return w, c.snapshot.Listed
 }
 
 // backTo closes the screens above one that is in the stack.
