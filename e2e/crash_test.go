@@ -47,8 +47,8 @@ func (s *site) cutShort(writes int, kill bool, args ...string) (whole bool) {
 	cmd = through.command(args...)
 	s.must(cmd.Start())
 	close(running)
-	_ = cmd.Wait()
-	return int(seen.Load()) < writes || !kill && int(seen.Load()) == writes
+	// On a busy machine it may give up by itself, as the stand-in for the operator is late.
+	return cmd.Wait() == nil && (int(seen.Load()) < writes || !kill && int(seen.Load()) == writes)
 }
 
 // truth works out a workload's state from the raw objects, with none of kelpie's code. It fails if a pod is ever wholly open.
@@ -96,7 +96,7 @@ func TestARunThatDiesHalfwayIsFinishedByAnother(t *testing.T) {
 					workloadRestored, registrationRestored := s.asItWas(kube.Deployments, "w"), s.asItWas(registrations, "w")
 					args := map[string][]string{"quarantine": {"quarantine", "w", "--stop", "--reason", "x", "--yes"}, "release": {"release", "w", "--yes"}}
 					writes := map[bool]int{true: 1}[kill]
-					for whole := false; !whole; writes++ {
+					for whole := false; !whole && writes < 20; writes++ {
 						if first == "release" {
 							s.run(0, args["quarantine"]...)
 						}
@@ -111,8 +111,8 @@ func TestARunThatDiesHalfwayIsFinishedByAnother(t *testing.T) {
 						registrationRestored()
 						s.becomes("w", "ready", "2")
 					}
-					if writes < 5 {
-						t.Errorf("the run made only %d writes, so not every step was cut", writes)
+					if writes < 5 || writes == 20 {
+						t.Errorf("the run came to its end after %d tries, so not every step was cut, or none was the last", writes)
 					}
 				})
 			}

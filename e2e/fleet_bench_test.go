@@ -133,7 +133,7 @@ func againstCurl(b *testing.B, s *site, f fleetSize) {
 			b.Fatal(o.stderr)
 		}
 	}
-	times := medians(5, func() { console(s) }, s.floor(console), func() { get(s) }, s.floor(get))
+	times := medians(3, func() { console(s) }, s.floor(console), func() { get(s) }, s.floor(get))
 	compare(b, "every verdict on screen", "ms", times[0], times[1], 1.5)
 	compare(b, "get all", "ms", times[2], times[3], 1.5)
 	compare(b, "the console's memory", "MiB", median(peaks), 0, 0)

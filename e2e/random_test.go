@@ -35,20 +35,20 @@ func (term *terminal) framed(width int) *terminal {
 // everyScreen is the keys that lead to each from the list of all, and last what it then shows.
 var everyScreen = [][]string{
 	{"ALL ["}, {":quarantines", "enter", "held"}, {":skills", "enter", "Forecast"}, {":graph", "enter", "ready"}, {":functions", "enter", "list_cities"},
-	{":gateway", "enter", "forecast_"}, {":ns", "enter", "NAMESPACES"}, {":ctx", "enter", "CONTEXTS"}, {":theme", "enter", "THEMES"}, {":doctor", "enter", "may-read"},
+	{":gateway", "enter", "tides_"}, {":ns", "enter", "NAMESPACES"}, {":ctx", "enter", "CONTEXTS"}, {":theme", "enter", "THEMES"}, {":doctor", "enter", "may-read"},
 	{":token", "enter", "TOKEN"}, {"?", "THIS SCREEN"}, {"f", "SIGNATURE MISMATCH"}, {"enter", "as served"}, {"enter", "2", "VERDICTS"}, {"d", "PODS"}, {"y", "kind:"},
 	{"n", "WHO CAN REACH IT"}, {"l", "listening"}, {"ctrl-p", "Running"}, {"ctrl-e", "EVENTS"}, {"Y", "AgentCard"}, {"K", "pass"}, {"F", "http://127.0.0.1"}, {":why", "enter", "TIMELINE"},
 	{"x", "Would be"}, {"r", "dry run"}, {"s", "2", "enter", "dry run"}, {"o", "READ AGAIN"}, {"P", "PROVE"}, {"/held", "enter", "ctrl-x", "Delete NetworkPolicy"},
 	{"/payments", "enter", "ctrl-t", "was denied"},
 	{"i", "Its card suggests"}, {"i", "hi", "enter", "✓ completed"}, {"i", "hi", "enter", "tab", "enter", "GET /"}, {"i", "ctrl-r", "HISTORY"}, {"i", "ctrl-p", "ATTACH"}, {"i", "ctrl-l", "DIALECT"},
-	{"/forecast", "enter", "enter", "list_cities"}, {"/forecast", "enter", "i", "WIRE"},
+	{"/tides", "enter", "enter", "list_cities"}, {"/tides", "enter", "i", "WIRE"},
 }
 
 func TestRandomKeysOnEveryScreen(t *testing.T) {
 	t.Parallel()
 	wide := peers.Clerk("潮の案内 🌊 é́", strings.Repeat("満潮と干潮 ", 40), "tides")
 	direct := demo(t).own(agent("weather"), agent("held"), fenced("invoice-reader", ""), guardedAgent("payments", peers.InPlace),
-		sandbox.Workload{Name: "a-name-that-is-long-" + strings.Repeat("x", 40), Agent: wide}, sandbox.Workload{Name: "forecast", Tool: peers.Forecast(), Registered: true})
+		sandbox.Workload{Name: "a-name-that-is-long-" + strings.Repeat("x", 40), Agent: wide}, sandbox.Workload{Name: "tides", Tool: peers.Forecast(), Registered: true})
 	direct.quarantine(0, "held")
 	var writes atomic.Int64
 	s, _ := direct.behind(func(w http.ResponseWriter, r *http.Request, server http.Handler) {

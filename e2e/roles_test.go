@@ -22,7 +22,7 @@ func (s *site) holding(role string) *site {
 
 func TestEachRoleDoesItsJobAndNoMore(t *testing.T) {
 	t.Parallel()
-	admin := demo(t).own(agent("weather"), fenced("invoice-reader", ""), sandbox.Workload{Name: "forecast", Tool: peers.Forecast(), Registered: true}).alone()
+	admin := demo(t).own(agent("weather"), fenced("invoice-reader", ""), sandbox.Workload{Name: "almanac", Tool: peers.Forecast(), Registered: true}).alone()
 	results := []string{"checks.[id=may-read].result", "checks.[id=may-inspect].result", "checks.[id=may-quarantine].result"}
 	judged := func(s *site, want ...string) {
 		t.Helper()
@@ -44,7 +44,7 @@ func TestEachRoleDoesItsJobAndNoMore(t *testing.T) {
 	s = admin.holding("inspect")
 	judged(s, "pass", "pass", "warn")
 	s.expect(s.json(0, "send", "weather", "hi"), "state", "completed")
-	s.run(0, "mcp", "call", "forecast", "list_cities")
+	s.run(0, "mcp", "call", "almanac", "list_cities")
 	s.run(0, "logs", "weather").says("starting weather")
 	s.expect(s.json(0, "why", "weather"), "missing", "[]")
 	s.expect(s.json(0, "verify", "weather", "--bundle", writeFile(t, "bundle.pem", []byte(s.Authority.Bundle()))), "state", "verified")
@@ -54,10 +54,10 @@ func TestEachRoleDoesItsJobAndNoMore(t *testing.T) {
 	s = admin.holding("quarantine")
 	judged(s, "pass", "pass", "pass")
 	s.expect(s.quarantine(0, "invoice-reader"), "network", "quarantined", "steps.*.action", "[deny-all fence event]")
-	s.expect(s.quarantine(0, "forecast", "--stop"), "network", "stopped", "steps.*.action", "~registration")
-	s.run(0, "release", "invoice-reader", "forecast", "--yes")
+	s.expect(s.quarantine(0, "almanac", "--stop"), "network", "stopped", "steps.*.action", "~registration")
+	s.run(0, "release", "invoice-reader", "almanac", "--yes")
 	s.run(0, "scale", "weather", "2", "--yes")
-	s.expect(s.object(kube.NetworkPolicies, "kelpie-forecast"), "", "-")
+	s.expect(s.object(kube.NetworkPolicies, "kelpie-almanac"), "", "-")
 
 	admin.expect(admin.as(readWorkloads).json(1, "doctor"), results[0], "fail", "checks.[id=may-read].detail", "~get networkpolicies")
 }

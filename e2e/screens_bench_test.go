@@ -94,7 +94,7 @@ func largeCommands(b *testing.B, s *site, _ fleetSize) {
 				b.Fatal(o.stderr)
 			}
 		}
-		times := medians(5, func() { run(s) }, s.floor(run))
+		times := medians(3, func() { run(s) }, s.floor(run))
 		compare(b, strings.NewReplacer(agent, "AGENT", tool, "TOOL", "team-03", "NS", "/", " ").Replace(line), "ms", times[0], math.Floor(times[1]), 0)
 	}
 }

@@ -205,7 +205,7 @@ func (c *console) proveKey(w *fleet.Workload, hint bool) ui.Binding {
 		doc.Add(ui.Plain("This starts two small pods and policies for them in namespace " + w.Namespace +
 			", on this workload's node. It checks that a policy can stop their traffic, and removes them all. The workload is not touched."))
 		doc.Field("Image", ui.Plain(c.options.ProbeImage))
-		doc.Field("Script", ui.Dim(words.Command("kelpie", "prove", w.Key.String(), "--context", c.cluster.Context)))
+		doc.Field("Script", ui.Dim(words.Command("kelpie", "prove", c.snapshot.Shortest(w.Key), "--context", c.cluster.Context)))
 		d := &ui.Dialog{Title: title("prove", w.Key.String()), Right: c.contextName(), Confirm: "Prove"}
 		d.Body.Set(doc)
 		d.OnConfirm = func() {

@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"bytes"
 	"context"
 	"io"
 	"net/http"
@@ -20,6 +21,8 @@ type Plugin struct {
 	stirred latch.Latch // a request has begun, which may run it, or it has written something
 
 	stderr  *os.File
+	marking sync.Mutex
+	marked  latch.Latch  // a NUL has come through stderr
 	waiting atomic.Int64 // requests that are in client-go, and not on the network
 
 	mu   sync.Mutex
@@ -30,7 +33,7 @@ type Plugin struct {
 // plugin is one for the process, as client-go keeps each plugin's stderr for good.
 var plugin = sync.OnceValues(func() (*Plugin, error) {
 	from, to, err := os.Pipe()
-	p := &Plugin{stirred: latch.New(), stderr: to}
+	p := &Plugin{stirred: latch.New(), marked: latch.New(), stderr: to}
 	if err == nil {
 		go io.Copy(p, from) //nolint:errcheck // it lasts as long as the process
 	}
@@ -41,11 +44,23 @@ var plugin = sync.OnceValues(func() (*Plugin, error) {
 func (p *Plugin) Write(text []byte) (int, error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
-	if p.said = append(p.said[max(len(p.said)-4096, 0):], text...); p.to != nil {
-		_, _ = p.to.Write(text) // there is nowhere else to show it
+	said := bytes.ReplaceAll(text, []byte{0}, nil)
+	if p.said = append(p.said[max(len(p.said)-4096, 0):], said...); p.to != nil {
+		_, _ = p.to.Write(said) // there is nowhere else to show it
 	}
-	p.stirred.Set()
+	if p.stirred.Set(); len(said) < len(text) {
+		p.marked.Set()
+	}
 	return len(text), nil
+}
+
+// catchUp returns when all that the plugin has written so far has come through the pipe.
+func (p *Plugin) catchUp() {
+	p.marking.Lock()
+	defer p.marking.Unlock()
+	if _, err := p.stderr.Write([]byte{0}); err == nil {
+		<-p.marked
+	}
 }
 
 // pollGap is how often a plugin that runs is looked at. client-go tells nothing of it.
@@ -82,6 +97,7 @@ func (p *Plugin) show(to io.Writer) (hide func()) {
 	p.to = to
 	_, _ = to.Write(p.said) // as above
 	return func() {
+		p.catchUp()
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		p.to = nil
@@ -90,6 +106,7 @@ func (p *Plugin) show(to io.Writer) (hide func()) {
 
 // lastWords returns the plugin's last line.
 func (p *Plugin) lastWords() string {
+	p.catchUp()
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	text := strings.TrimSpace(string(p.said))

@@ -64,22 +64,47 @@ func Each[T any](ctx context.Context, c *kube.Client, workloads []*fleet.Workloa
 }
 
 // routes is the Services and pods of one namespace, read once for the routes to many of its workloads.
+// They are filed by label, so that a workload looks at only a few.
 type routes struct {
 	client   *kube.Client
 	services []*corev1.Service
 	pods     []*fleet.Pod
+
+	selecting map[label][]int // the Services, each under the rarest of its selector
+	labelled  map[label][]int // the pods, under every label
+}
+
+type label struct{ key, value string }
+
+func rarest(labels map[string]string, filed map[label][]int) (best label) {
+	for key, value := range labels {
+		if l := (label{key, value}); best == (label{}) || len(filed[l]) < len(filed[best]) {
+			best = l
+		}
+	}
+	return best
 }
 
 // readRoutes lists a namespace's Services and pods.
 func readRoutes(ctx context.Context, c *kube.Client, namespace string) (*routes, error) {
-	r := &routes{client: c}
+	r := &routes{client: c, selecting: map[label][]int{}, labelled: map[label][]int{}}
 	var group errgroup.Group
 	group.Go(func() (err error) {
 		r.services, err = kube.List[corev1.Service](ctx, c, kube.Services.In(namespace))
+		for i, service := range r.services {
+			l := rarest(service.Spec.Selector, r.selecting)
+			r.selecting[l] = append(r.selecting[l], i)
+		}
 		return err
 	})
 	group.Go(func() (err error) {
 		r.pods, err = fleet.ListPods(ctx, c, namespace, netpol.Selector{})
+		for i, pod := range r.pods {
+			r.labelled[label{}] = append(r.labelled[label{}], i) // for a selector of only expressions
+			for key, value := range pod.Labels {
+				r.labelled[label{key, value}] = append(r.labelled[label{key, value}], i)
+			}
+		}
 		return err
 	})
 	return r, group.Wait()
@@ -87,7 +112,20 @@ func readRoutes(ctx context.Context, c *kube.Client, namespace string) (*routes,
 
 // to returns the route to one workload.
 func (r *routes) to(w *fleet.Spec) (*Route, error) {
-	return newRoute(r.client, w,
-		slices.DeleteFunc(slices.Clone(r.services), func(s *corev1.Service) bool { return !w.FrontedBy(s) }),
-		slices.DeleteFunc(slices.Clone(r.pods), func(p *fleet.Pod) bool { return !w.Owns(p) || !w.Selector.Matches(p.Labels) }))
+	var candidates []int
+	for key, value := range w.Template.Labels {
+		candidates = append(candidates, r.selecting[label{key, value}]...)
+	}
+	slices.Sort(candidates)
+	return newRoute(r.client, w, pick(r.services, candidates, w.FrontedBy),
+		pick(r.pods, r.labelled[rarest(w.Selector.MatchLabels, r.labelled)], func(p *fleet.Pod) bool { return w.Owns(p) && w.Selector.Matches(p.Labels) }))
+}
+
+func pick[T any](all []T, candidates []int, wanted func(T) bool) (picked []T) {
+	for _, i := range candidates {
+		if wanted(all[i]) {
+			picked = append(picked, all[i])
+		}
+	}
+	return picked
 }
