@@ -47,7 +47,7 @@ func Prove(ctx context.Context, c fleet.Cluster, key fleet.Key, image string, pr
 		proof.Detail += fmt.Sprintf("; delete the objects labelled %s in %s yourself: %v", probeLabel, w.Namespace, err)
 	}
 	// A test that could not run takes nothing from an earlier one that did.
-	if record := w.Record; record != nil && record.Version != "" && proof.Result != fleet.Unproven {
+	if record := w.Record; record != nil && record.Version != "" && record.Damage == nil && proof.Result != fleet.Unproven {
 		proven := *record
 		proven.Proof = proof
 		annotations := kube.Merge{fleet.ProofAnnotation: proven.Annotations()[fleet.ProofAnnotation]}

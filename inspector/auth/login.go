@@ -14,7 +14,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gofrs/flock"
 	"golang.org/x/oauth2"
 
 	"github.com/kelpie-tui/kelpie/internal/userfile"
@@ -25,6 +24,8 @@ const loginVersion = 1
 
 // ErrLapsed means that a login gives no token any more.
 var ErrLapsed = errors.New("your login cannot be refreshed")
+
+var errNewer = errors.New("needs a newer kelpie")
 
 // Login is the tokens of one login, as they are stored.
 type Login struct {
@@ -76,31 +77,18 @@ func (s Store) Exists() bool {
 // Load returns nil if there is no login.
 func (s Store) Load() (*Login, error) {
 	text, err := os.ReadFile(s.Path)
-	login := new(Login)
-	switch {
-	case errors.Is(err, fs.ErrNotExist):
+	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
-	case err != nil:
+	} else if err != nil {
 		return nil, err
-	case json.Unmarshal(text, login) != nil || login.Version == 0:
+	}
+	login := new(Login)
+	if err := json.Unmarshal(text, login); login.Version > loginVersion { // whose fields may have other types
+		return nil, fmt.Errorf("%s %w", s.Path, errNewer)
+	} else if err != nil || login.Version == 0 {
 		return nil, fmt.Errorf("%s is damaged", s.Path)
-	case login.Version > loginVersion:
-		return nil, fmt.Errorf("%s needs a newer kelpie", s.Path)
 	}
 	return login, nil
-}
-
-// locked keeps other kelpies away from the file, as an issuer may end a login whose refresh token is used twice.
-func (s Store) locked(ctx context.Context, change func() error) error {
-	if err := os.MkdirAll(filepath.Dir(s.Path), 0o700); err != nil {
-		return err
-	}
-	lock := flock.New(filepath.Join(filepath.Dir(s.Path), ".lock"))
-	if _, err := lock.TryLockContext(ctx, 10*time.Millisecond); err != nil {
-		return err
-	}
-	defer lock.Close()
-	return change()
 }
 
 func (s Store) write(login *Login) error {
@@ -110,9 +98,14 @@ func (s Store) write(login *Login) error {
 	return userfile.Replace(s.Path, text)
 }
 
-// Save replaces the login.
+// Save replaces the login, unless a newer kelpie wrote it.
 func (s Store) Save(ctx context.Context, login *Login) error {
-	return s.locked(ctx, func() error { return s.write(login) })
+	return userfile.Locked(ctx, s.Path, func() error {
+		if _, err := s.Load(); errors.Is(err, errNewer) {
+			return fmt.Errorf("%w, so it is left as it is; log out first to replace it", err)
+		}
+		return s.write(login)
+	})
 }
 
 // Source returns that of the stored login's tokens. It reads the file each time, so a login or a logout elsewhere counts at once.
@@ -139,35 +132,47 @@ func (s Store) token(ctx context.Context, c Client, refused *Refusal) (token str
 	if due, err := stale(); !due {
 		return token, err
 	}
-	err := s.locked(ctx, func() error {
+	// An issuer may end a login whose refresh token is used twice.
+	err := userfile.Locked(ctx, s.Path, func() error {
 		if due, err := stale(); !due {
 			return err
 		}
-		c.AllowHTTP = login.AllowHTTP
-		settings := oauth2.Config{ClientID: login.ClientID, ClientSecret: login.ClientSecret, Endpoint: oauth2.Endpoint{TokenURL: login.TokenURL, AuthStyle: authStyle(login.ClientSecret)}}
-		// The answer holds the only copy of the next refresh token, so it is awaited even if the call is not.
-		fresh, err := settings.TokenSource(c.context(context.WithoutCancel(ctx)), &oauth2.Token{RefreshToken: login.RefreshToken}).Token()
-		if err != nil {
+		if err := s.refresh(ctx, c, login); err != nil {
 			if refused != nil || time.Now().After(login.Expiry) {
 				token = ""
 			}
-			return refusedBy(err, login.RefreshToken, login.ClientSecret)
+			return err
 		}
-		login.take(fresh)
 		token = login.AccessToken
 		return s.write(login)
 	})
 	return token, err
 }
 
+// refresh spends the refresh token. The answer holds the only copy of the next one,
+// so it is asked for only if the disk takes a write, and is awaited even if the call is not.
+func (s Store) refresh(ctx context.Context, c Client, login *Login) error {
+	if err := s.write(login); err != nil {
+		return err
+	}
+	c.AllowHTTP = login.AllowHTTP
+	settings := oauth2.Config{ClientID: login.ClientID, ClientSecret: login.ClientSecret, Endpoint: oauth2.Endpoint{TokenURL: login.TokenURL, AuthStyle: authStyle(login.ClientSecret)}}
+	fresh, err := settings.TokenSource(c.context(context.WithoutCancel(ctx)), &oauth2.Token{RefreshToken: login.RefreshToken}).Token()
+	if err != nil {
+		return refusedBy(err, login.RefreshToken, login.ClientSecret)
+	}
+	login.take(fresh)
+	return nil
+}
+
 // Logout removes the login. unrevoked is why the issuer may still honour a copy of it.
 func (s Store) Logout(ctx context.Context, c Client) (unrevoked, err error) {
 	var login *Login
-	if err := s.locked(ctx, func() error {
-		login, _ = s.Load() // one that is damaged goes too
+	if err := userfile.Locked(ctx, s.Path, func() error {
+		login, unrevoked = s.Load() // one that cannot be read goes too
 		return os.Remove(s.Path)
 	}); err != nil || login == nil || login.RevokeURL == "" {
-		return nil, err
+		return unrevoked, err
 	}
 	c.AllowHTTP = login.AllowHTTP
 	form := url.Values{"token": {cmp.Or(login.RefreshToken, login.AccessToken)}, "client_id": {login.ClientID}}

@@ -43,7 +43,7 @@ func (s Store) Add(records ...Record) error {
 func (s Store) write(r Record) error {
 	text, err := json.Marshal(r, jsondoc.Lenient, json.Deterministic(true))
 	if err == nil {
-		err = userfile.Replace(filepath.Join(s.Dir, fmt.Sprintf("%s-%d.%s.json", r.At.UTC().Format("20060102T150405.000000000"), os.Getpid(), r.Action)), text)
+		err = userfile.Put(filepath.Join(s.Dir, fmt.Sprintf("%s-%d.%s.json", r.At.UTC().Format("20060102T150405.000000000"), os.Getpid(), r.Action)), text)
 	}
 	return err
 }

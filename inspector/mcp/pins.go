@@ -2,6 +2,7 @@ package mcp
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -12,6 +13,7 @@ import (
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
 
+	"github.com/kelpie-tui/kelpie/inspector/wire"
 	"github.com/kelpie-tui/kelpie/internal/jsondoc"
 	"github.com/kelpie-tui/kelpie/internal/safetext"
 	"github.com/kelpie-tui/kelpie/internal/textfile"
@@ -51,6 +53,10 @@ func LoadPins(path string) (*Pins, error) {
 
 // Pin records these servers' tools in a file, and keeps those of any others that it has. It replaces no other kind of file.
 func Pin(path string, servers map[string][]*Item) error {
+	return userfile.Locked(context.Background(), path, func() error { return pin(path, servers) })
+}
+
+func pin(path string, servers map[string][]*Item) error {
 	pins := &Pins{pinVersion, map[string][]jsontext.Value{}}
 	if info, err := os.Stat(path); err == nil && info.Size() > 0 {
 		if pins, err = LoadPins(path); err != nil {
@@ -68,7 +74,10 @@ func Pin(path string, servers map[string][]*Item) error {
 		return err
 	}
 	// Escaped, so that a reviewer of the file sees what a model would.
-	return userfile.Replace(path, []byte(safetext.JSON(jsondoc.Indent(text))+"\n"))
+	if text = []byte(safetext.JSON(jsondoc.Indent(text)) + "\n"); len(text) > maxPins { // it could never be read again
+		return fmt.Errorf("%s is unchanged: %w", path, &wire.TooLarge{What: "the file", Limit: maxPins})
+	}
+	return userfile.Replace(path, text)
 }
 
 // Tools returns a server's pinned tools.

@@ -3,6 +3,7 @@ package saved
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -40,7 +41,15 @@ func CanAdd(path, name string) error {
 
 // Add appends a conversation to a file, which need not exist. Its last request gets the name, and each expects the
 // state that it met. A secret that was masked becomes a variable. Add returns a sentence on what it has saved.
-func Add(path, name, target string, conversation []history.Record) (string, error) {
+func Add(path, name, target string, conversation []history.Record) (said string, _ error) {
+	err := userfile.Locked(context.Background(), path, func() (err error) {
+		said, err = add(path, name, target, conversation)
+		return err
+	})
+	return said, err
+}
+
+func add(path, name, target string, conversation []history.Record) (string, error) {
 	text, err := textfile.ReadFile(path, maxSize)
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return "", err

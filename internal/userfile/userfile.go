@@ -54,34 +54,15 @@ func Create(dir, name string, content []byte) (string, error) {
 		} else if err != nil {
 			return "", err
 		}
-		return file.Name(), fill(file, content)
+		return file.Name(), fill(file, content, false)
 	}
 }
 
-// Replace writes a file whole or not at all. One that exists keeps its mode, and a link its target.
-func Replace(name string, content []byte) error {
-	if target, err := filepath.EvalSymlinks(name); err == nil {
-		name = target
-	}
-	if err := os.MkdirAll(filepath.Dir(name), 0o700); err != nil {
-		return err
-	}
-	file, err := os.CreateTemp(filepath.Dir(name), ".kelpie-*")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(file.Name())
-	if old, err := os.Stat(name); err == nil {
-		_ = file.Chmod(old.Mode()) // it stays private if this fails
-	}
-	if err := fill(file, content); err != nil {
-		return err
-	}
-	return os.Rename(file.Name(), name)
-}
-
-func fill(file *os.File, content []byte) error {
+func fill(file *os.File, content []byte, sync bool) error {
 	_, err := file.Write(content)
+	if err == nil && sync {
+		err = file.Sync()
+	}
 	if err = errors.Join(err, file.Close()); err != nil {
 		os.Remove(file.Name())
 	}

@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"golang.org/x/sync/errgroup"
 )
 
 func TestRemoteNamesAreMadeSafe(t *testing.T) {
@@ -29,5 +31,26 @@ func TestCreateNeverOverwritesOrFollowsALink(t *testing.T) {
 		if info, _ := os.Stat(path); err != nil || filepath.Base(path) != want || info.Mode().Perm() != 0o600 {
 			t.Errorf("got %s, %v", path, err)
 		}
+	}
+}
+
+func TestALockKeepsOthersOutAndLeavesNoFile(t *testing.T) {
+	name := filepath.Join(t.TempDir(), "count")
+	var group errgroup.Group
+	for range 16 {
+		group.Go(func() (err error) {
+			for i := 0; i < 10 && err == nil; i++ {
+				err = Locked(t.Context(), name, func() error {
+					text, _ := os.ReadFile(name)
+					return Replace(name, append(text, 'x'))
+				})
+			}
+			return err
+		})
+	}
+	err := group.Wait()
+	text, _ := os.ReadFile(name)
+	if files, _ := os.ReadDir(filepath.Dir(name)); err != nil || len(text) != 160 || len(files) != 1 {
+		t.Errorf("%d of 160 changes are kept, in %v: %v", len(text), files, err)
 	}
 }
