@@ -40,11 +40,12 @@ func TestTheCardsPathIsShownAndAFaultyCardBlocksNoCall(t *testing.T) {
 	s, app := offline(t).alone(), peers.Translator().Handler(nil)
 	serving := func(cards map[string][]byte) string {
 		return listen(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			if r.Method != http.MethodGet {
+			switch {
+			case r.Method != http.MethodGet:
 				app.ServeHTTP(w, r)
-			} else if cards[r.URL.Path] == nil {
+			case cards[r.URL.Path] == nil:
 				http.NotFound(w, r)
-			} else {
+			default:
 				_, _ = w.Write(cards[r.URL.Path])
 			}
 		}))

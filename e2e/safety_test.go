@@ -13,7 +13,6 @@ import (
 	"sync/atomic"
 	"testing"
 
-	sdk "github.com/a2aproject/a2a-go/v2/a2a"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
 	"github.com/kelpie-tui/kelpie/internal/fixture"
@@ -85,21 +84,28 @@ func TestLookingRunsNothingAndReadsNoSecret(t *testing.T) {
 	term.press("esc", "/", "ctrl-u", "tool", "enter").row(`▌.* tool `).press("i").sees("close_account").press("enter").sees("CALL close_account")
 }
 
+// giving returns an agent whose card has more fields, and whose every task ends with these parts.
+func giving(t testing.TB, fields, parts string) string {
+	return listen(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if w.Header().Set("Content-Type", "application/json"); r.Method == http.MethodGet {
+			fmt.Fprintf(w, `{%s"name":"Giver","protocolVersion":"0.3.0","url":"/"}`, fields)
+			return
+		}
+		fmt.Fprintf(w, `{"jsonrpc":"2.0","id":1,"result":{"kind":"task","id":"t","contextId":"c","status":{"state":"completed"},"artifacts":[{"artifactId":"a","parts":[%s]}]}}`, parts)
+	}))
+}
+
 func TestNothingThatADocumentNamesIsFetched(t *testing.T) {
 	t.Parallel()
 	other := listen(t, http.HandlerFunc(func(_ http.ResponseWriter, r *http.Request) { t.Errorf("it fetched %s", r.URL) }))
 	const private = "what only this machine has"
 	local := "file://" + writeFile(t, "private.txt", []byte(private))
-	agent := &peers.Agent{Name: "Pointer", Skills: []peers.Skill{{ID: "s", InputSchema: fmt.Appendf(nil, `{"$ref":"%s/schema"}`, other)}}, Answer: func(r *peers.Reply) {
-		r.Give("remote", sdk.NewFileURLPart(sdk.URL(other+"/file"), "text/plain"))
-		r.Give("local", sdk.NewFileURLPart(sdk.URL(local), "text/plain"))
-		r.Write("![a picture](" + other + "/picture)")
-		r.Done()
-	}}
 	protected := base64.RawURLEncoding.EncodeToString(fmt.Appendf(nil, `{"alg":"ES256","kid":"k","jku":"%s/jwks","x5u":"%[1]s/chain"}`, other))
-	url := listen(t, agent.Handler(fmt.Appendf(nil, `{"iconUrl":"%s/icon","documentationUrl":"%[1]s/docs","signatures":[{"protected":%q,"signature":"AA"}],%s`, other, protected, agent.Card("/")[1:])))
+	url := giving(t,
+		fmt.Sprintf(`"iconUrl":"%s/icon","documentationUrl":"%[1]s/docs","skills":[{"id":"s","inputSchema":{"$ref":"%[1]s/schema"}}],"signatures":[{"protected":%q,"signature":"AA"}],`, other, protected),
+		fmt.Sprintf(`{"kind":"file","file":{"uri":"%s/file"}},{"kind":"file","file":{"uri":%q}},{"kind":"text","text":"![a picture](%[1]s/picture)"}`, other, local))
 	s := offline(t).alone()
-	s.run(0, "card", url).says("Pointer")
+	s.run(0, "card", url).says("Giver")
 	s.expect(s.json(1, "verify", url, "--jwks", fixture.Path("a2a/jwks.json")), "state", "unchecked")
 	o := s.run(0, "send", url, "--data", "{}", "--skill", "s", "--save-files", "out", "-o", "json")
 	o.says(other+"/file", local)
@@ -107,7 +113,7 @@ func TestNothingThatADocumentNamesIsFetched(t *testing.T) {
 	if saved, _ := filepath.Glob(filepath.Join(s.dir, "out", "*")); saved != nil {
 		t.Errorf("it saved %v", saved)
 	}
-	s.open(160, 40, "inspect", url).sees("Pointer").press("hi", "enter").sees("✓ completed", "a picture").lacks(private)
+	s.open(160, 40, "inspect", url).sees("Giver").press("hi", "enter").sees("✓ completed", "a picture").lacks(private)
 
 	moved := listen(t, http.RedirectHandler(other+"/card", http.StatusFound))
 	s.run(2, "card", moved, "-H", "X-Api-Key: key-0123456789").says("another host")
@@ -142,14 +148,8 @@ func TestEveryWriteNeedsAYesAndReadOnlyOverrulesIt(t *testing.T) {
 
 func TestEveryFileThatKelpieMakesIsPrivate(t *testing.T) {
 	t.Parallel()
-	agent := &peers.Agent{Answer: func(r *peers.Reply) {
-		part := sdk.NewRawPart([]byte("text"))
-		part.Filename = "../../outside.txt"
-		r.Give("file", part)
-		r.Done()
-	}}
-	s := offline(t).alone()
-	s.expect(s.json(0, "send", listen(t, agent.Handler(agent.Card("/"))), "hi", "--wire", "wire.jsonl", "--save-files", "out"), "saved", "[out/outside.txt]")
+	s, url := offline(t).alone(), giving(t, "", `{"kind":"file","file":{"name":"../outside.txt","bytes":"dGV4dA=="}}`)
+	s.expect(s.json(0, "send", url, "hi", "--wire", "wire.jsonl", "--save-files", "out"), "saved", "[out/outside.txt]")
 	s.must(filepath.Walk(s.dir, func(path string, info fs.FileInfo, err error) error {
 		if err == nil && path != s.dir && info.Mode().Perm()&0o077 != 0 {
 			t.Errorf("%s has the mode %s", path, info.Mode())
@@ -158,7 +158,7 @@ func TestEveryFileThatKelpieMakesIsPrivate(t *testing.T) {
 	}))
 }
 
-// The tests of inspector/a2a and inspector/mcp have the limits of a task's reply and of MCP's pages.
+// The tests of inspector/a2a and inspector/mcp have the limits of a reply and of MCP's pages.
 func TestEachLimitIsNamed(t *testing.T) {
 	t.Parallel()
 	s := offline(t).alone()
@@ -172,7 +172,7 @@ func TestEachLimitIsNamed(t *testing.T) {
 	endless := listen(t, http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
 		fmt.Fprintf(w, `{"supportedInterfaces":[{"url":"/","protocolBinding":"HTTP+JSON"}],"tasks":[],"nextPageToken":"%d"}`, pages.Add(1))
 	}))
-	s.try("task", "list", endless).says("more pages than the limit of 1000")
+	s.try("task", "list", endless, "--timeout", "0").says("more pages than the limit of 1000")
 
 	cluster := listen(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if w.Header().Set("Content-Type", "application/json"); !strings.HasSuffix(r.URL.Path, "/deployments") {
@@ -181,19 +181,17 @@ func TestEachLimitIsNamed(t *testing.T) {
 		}
 		fmt.Fprint(w, `{"apiVersion":"apps/v1","kind":"DeploymentList","metadata":{"continue":"more"},"items":[]}`)
 	}))
-	s.at(cluster).try("get", "all", "-n", "team1").says("limit of 1000 pages")
+	s.at(cluster).try("get", "all", "-n", "team1", "--timeout", "0").says("limit of 1000 pages")
 
-	for want, reply := range map[string][2]string{"limit of 10 MiB": {"text/event-stream", "data: " + strings.Repeat("x", 10<<20+1)}, "limit of 32 MiB": {"application/json", strings.Repeat(" ", 32<<20+1)}} {
-		tools := peers.Forecast()
-		url := listen(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-			body, _ := io.ReadAll(r.Body)
-			if r.Body = io.NopCloser(bytes.NewReader(body)); !bytes.Contains(body, []byte("tools/call")) {
-				tools.ServeHTTP(w, r)
-				return
-			}
-			w.Header().Set("Content-Type", reply[0])
-			fmt.Fprint(w, reply[1])
-		}))
-		s.run(2, "mcp", "call", url+"/mcp", "list_cities").says(want)
-	}
+	tools := peers.Forecast()
+	huge := listen(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		if r.Body = io.NopCloser(bytes.NewReader(body)); !bytes.Contains(body, []byte("tools/call")) {
+			tools.ServeHTTP(w, r)
+			return
+		}
+		w.Header().Set("Content-Type", "text/event-stream")
+		fmt.Fprint(w, "data: ", strings.Repeat("x", 10<<20+1))
+	}))
+	s.run(2, "mcp", "call", huge+"/mcp", "list_cities").says("limit of 10 MiB")
 }

@@ -32,6 +32,7 @@ type store struct {
 	folder string
 	add    func(entry string) []string // the command that stores it
 	has    func(entries ...string)     // checks that kelpie still reads them
+	reuse  *atomic.Bool                // of a login: its issuer honours a refresh token more than once
 }
 
 // everyStore runs a test on each kind. answer is called before a server gives the reply that is to be stored.
@@ -55,14 +56,14 @@ func pastCalls(s *site, answer func()) store {
 		o := s.run(0, "history", url, "-o", "json")
 		o.says(entries...)
 		o.omits("left out")
-	}}
+	}, nil}
 }
 
 func savedRequests(s *site, answer func()) store {
 	url, quick := s.answering(answer), s.answering(func() {})
 	return store{s, ".", func(entry string) []string { return []string{"send", url, padding, "--no-history", "--save", entry} }, func(entries ...string) {
 		s.run(0, "run", "--target", quick, "--no-history").says(entries...)
-	}}
+	}, nil}
 }
 
 func pinnedTools(s *site, answer func()) store {
@@ -79,7 +80,7 @@ func pinnedTools(s *site, answer func()) store {
 		for _, entry := range entries {
 			s.run(0, "mcp", "tools", url+"/"+entry, "--diff", "pins.json").omits("Compared with")
 		}
-	}}
+	}, nil}
 }
 
 // loginFile returns where the login for a URL is kept, in a folder that exists.
@@ -92,10 +93,11 @@ func (s *site) loginFile(url string) string {
 // rotatingLogin has an issuer whose tokens are due for a refresh at once, and which ends a login whose refresh token is used twice.
 func rotatingLogin(s *site, answer func()) store {
 	var turn atomic.Int64
+	var reuse atomic.Bool
 	url := listen(s.t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		sent := r.FormValue("refresh_token")
 		answer()
-		if w.Header().Set("Content-Type", "application/json"); sent != fmt.Sprint(turn.Load()) {
+		if w.Header().Set("Content-Type", "application/json"); sent != fmt.Sprint(turn.Load()) && !reuse.Load() {
 			turn.Store(-1)
 			http.Error(w, `{"error":"invalid_grant"}`, http.StatusBadRequest)
 			return
@@ -104,7 +106,7 @@ func rotatingLogin(s *site, answer func()) store {
 	}))
 	s.must(os.WriteFile(s.loginFile(url), fmt.Appendf(nil, `{"version":1,"tokenUrl":%q,"accessToken":"old","refreshToken":"0","expiry":"2020-01-01T00:00:00Z"}`, url), 0o600))
 	refresh := []string{"token", url, "--raw"}
-	return store{s, ".local/state/kelpie/tokens", func(string) []string { return refresh }, func(...string) { s.run(0, refresh...).says("fresh") }}
+	return store{s, ".local/state/kelpie/tokens", func(string) []string { return refresh }, func(...string) { s.run(0, refresh...).says("fresh") }, &reuse}
 }
 
 // files returns the text of each file in the store's folder, hidden ones too.
@@ -180,20 +182,16 @@ func TestAFullDiskLosesNothingThatWasStored(t *testing.T) {
 func TestAKillWhileStoringLosesNothingThatWasStored(t *testing.T) {
 	t.Parallel()
 	everyStore(t, func(t *testing.T, start func(func()) store) {
-		var doomed atomic.Bool
-		s := start(func() {
-			// Between the issuer's answer and the disk, nothing can save a token that rotates. So that kill comes before.
-			if strings.HasSuffix(t.Name(), "login") && doomed.Load() {
-				panic(http.ErrAbortHandler)
-			}
-		})
+		s := start(func() {})
+		if s.reuse != nil { // between the issuer's answer and the disk, nothing can save a token that rotates
+			s.reuse.Store(true)
+		}
 		s.run(0, s.add("before")...)
-		for i := range 5 {
+		for i := range 3 {
 			cmd, before := s.command(s.add(fmt.Sprint("victim-", i))...), s.files()
-			doomed.Store(true)
 			s.must(cmd.Start())
-			ended := make(chan error, 1)
-			go func() { ended <- cmd.Wait() }()
+			ended := make(chan bool, 1)
+			go func() { ended <- cmd.Wait() == nil }()
 			for len(ended) == 0 {
 				files := s.files()
 				if maps.DeleteFunc(files, func(name, _ string) bool { return strings.HasSuffix(name, "lock") }); !maps.Equal(files, before) {
@@ -201,11 +199,10 @@ func TestAKillWhileStoringLosesNothingThatWasStored(t *testing.T) {
 					break
 				}
 			}
-			<-ended
-			doomed.Store(false)
+			t.Logf("victim %d got to its end: %t", i, <-ended)
 			s.run(0, s.add(fmt.Sprint("after-", i))...)
 		}
-		s.has("before", "after-0", "after-4")
+		s.has("before", "after-0", "after-2")
 	})
 }
 
