@@ -46,6 +46,9 @@ func Decode(token string) *Claims {
 		Scope  jwt.Audience `json:"scope"` // text or a list, as an audience is
 		Scp    jwt.Audience `json:"scp"`
 		Actor  *actor       `json:"act"`
+		Iat    *float64     `json:"iat"`
+		Nbf    *float64     `json:"nbf"`
+		Exp    *float64     `json:"exp"`
 	}
 	parts := strings.Split(token, ".")
 	if len(parts) != 3 {
@@ -56,12 +59,21 @@ func Decode(token string) *Claims {
 	}
 	claims := &Claims{
 		User: cmp.Or(c.Name, c.Email, c.Subject), Subject: c.Subject, Issuer: c.Issuer, Client: cmp.Or(c.Party, c.Client), Audience: c.Audience,
-		Scopes: strings.Fields(strings.Join(slices.Concat(c.Scope, c.Scp), " ")), IssuedAt: c.IssuedAt.Time(), NotBefore: c.NotBefore.Time(), Expiry: c.Expiry.Time(),
+		Scopes: strings.Fields(strings.Join(slices.Concat(c.Scope, c.Scp), " ")), IssuedAt: timeOf(c.Iat), NotBefore: timeOf(c.Nbf), Expiry: timeOf(c.Exp),
 	}
 	for a := c.Actor; a != nil; a = a.Earlier {
 		claims.Actors = append(claims.Actors, cmp.Or(a.Subject, a.Client))
 	}
 	return claims
+}
+
+// timeOf keeps a claim within the years that JSON can print. An issuer that counts in milliseconds is far beyond them.
+func timeOf(seconds *float64) time.Time {
+	const year9999 = 253_370_764_800
+	if seconds == nil {
+		return time.Time{}
+	}
+	return time.Unix(int64(min(max(*seconds, 0), year9999)), 0)
 }
 
 // Need is what a target asks of a token, as far as that is known.

@@ -12,6 +12,7 @@ import (
 func FuzzClaims(f *testing.F) {
 	f.Add(`{"sub":"1","preferred_username":"me","iss":"https://id","aud":["team1/weather"],"scope":"a b","scp":["c"],"exp":1800000000.5,"nbf":1,"act":{"sub":"x","act":{"client_id":"y"}}}`)
 	f.Add(`{"aud":"spiffe://example.org/ns/team1/sa/weather","exp":1600000000,"iat":0}`)
+	f.Add(`{"exp":1600000000000,"nbf":-1e300}`)
 	f.Fuzz(func(t *testing.T, payload string) {
 		claims := Decode("e30." + base64.RawURLEncoding.EncodeToString([]byte(payload)) + ".c2ln")
 		if claims == nil {

@@ -25,7 +25,9 @@ func FuzzLayout(f *testing.F) {
 			if shown.WriteString(strings.TrimSpace(row.String())); row.Width() > width {
 				t.Errorf("%q is %d wide, in %d", row, row.Width(), width)
 			}
-			if strings.ContainsFunc(row.String(), func(r rune) bool { return r != '\u200c' && r != '\u200d' && r != '\ufe0e' && r != '\ufe0f' && safetext.Line(string(r)) != string(r) }) {
+			if strings.ContainsFunc(row.String(), func(r rune) bool {
+				return r != '\u200c' && r != '\u200d' && r != '\ufe0e' && r != '\ufe0f' && safetext.Line(string(r)) != string(r)
+			}) {
 				t.Errorf("%q is not safe to draw", row) // those four depend on their neighbours, which may be on another row
 			}
 		}
