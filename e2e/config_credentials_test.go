@@ -176,3 +176,13 @@ func TestAGRPCTaskIsNotSentAgainAfterUnauthenticated(t *testing.T) {
 		t.Errorf("the task was sent %d times, and the harmless question %d", sent, asked)
 	}
 }
+
+func TestTheConsoleSavesARequestUnderItsTargetsName(t *testing.T) {
+	t.Parallel()
+	weather := peers.Weather()
+	s := offline(t).configured("targets: {rater: {url: '" + listen(t, weather.Handler(weather.Card("/"))) + "'}}")
+	s.open(100, 24, "inspect", "rater").sees("Its card suggests").press("hi", "enter").sees("✓ completed").press("ctrl-r").sees("HISTORY", "w save").press("w", "enter", "enter")
+	if saved := s.read("kelpie-requests.yaml"); !strings.Contains(saved, "target: rater") {
+		t.Errorf("it saved:\n%s", saved)
+	}
+}

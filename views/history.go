@@ -90,6 +90,9 @@ func (l *link) newHistory(take func(history.Record), again func(history.Record) 
 
 func (l *link) askToSave(r history.Record) {
 	c, conversation, target := l.owner, history.Conversation(l.allRecords(), r), l.name()
+	if opened := c.options.Inspect; opened != nil && opened.name() == target {
+		target = append(slices.Clip(c.options.Keyring.Named), target)[0] // which says whose credentials to use
+	}
 	c.Ask(ui.Prompt{Label: "Save as: ", Placeholder: words.Clip(r.Request.Title(), 40), Accept: func(name string) {
 		name = cmp.Or(strings.TrimSpace(name), words.Clip(r.Request.Title(), 40))
 		c.Ask(ui.Prompt{Label: "In the file: ", Text: cmp.Or(c.savedPath, saved.DefaultPath), Suggest: suggestPath, Accept: func(path string) {
