@@ -36,6 +36,9 @@ func (e *env) traffic() *cobra.Command {
 		for i := 0; i < len(seen.Calls) && !content; i++ {
 			seen.Calls[i].Content = nil
 		}
+		if len(seen.Calls) == 0 {
+			e.note("Its sidecar has recorded no call yet.")
+		}
 		err = e.print(seen, func() {
 			table(e.stdout, page.CallColumns, seen.Calls, len(seen.Calls) > 0)
 			show(e.stdout, ui.Doc{{Text: page.Denials(seen)}})

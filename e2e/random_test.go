@@ -39,7 +39,7 @@ var everyScreen = [][]string{
 	{":token", "enter", "TOKEN"}, {"?", "THIS SCREEN"}, {"f", "SIGNATURE MISMATCH"}, {"enter", "as served"}, {"enter", "2", "VERDICTS"}, {"d", "PODS"}, {"y", "kind:"},
 	{"n", "WHO CAN REACH IT"}, {"l", "listening"}, {"ctrl-p", "Running"}, {"ctrl-e", "EVENTS"}, {"Y", "AgentCard"}, {"K", "pass"}, {"F", "http://127.0.0.1"}, {":why", "enter", "TIMELINE"},
 	{"x", "Would be"}, {"r", "dry run"}, {"s", "2", "enter", "dry run"}, {"o", "READ AGAIN"}, {"P", "PROVE"}, {"/held", "enter", "ctrl-x", "Delete NetworkPolicy"},
-	{"/payments", "enter", "ctrl-t", "was denied"},
+	{"/payments", "enter", "ctrl-t", "no call yet"},
 	{"i", "Its card suggests"}, {"i", "hi", "enter", "✓ completed"}, {"i", "hi", "enter", "tab", "enter", "GET /"}, {"i", "ctrl-r", "HISTORY"}, {"i", "ctrl-p", "ATTACH"}, {"i", "ctrl-l", "DIALECT"},
 	{"/tides", "enter", "enter", "list_cities"}, {"/tides", "enter", "i", "WIRE"},
 }

@@ -21,7 +21,7 @@ func tour(term *terminal, namespace string, n int) {
 	term.press("enter").sees("as served").press("esc", "l").sees("LOGS", "INFO").press("esc", "ctrl-p").sees("Running").press("esc", "ctrl-e").sees("EVENTS")
 	term.press("esc", "n").sees("WHO CAN REACH IT").press("esc", "x").sees("Would be").press("esc", "i").sees("INSPECT")
 	term.press("ctrl-n", fmt.Sprintf("Day %d: rain in Oslo?", n), "enter").row(fmt.Sprintf(`you +Day %d:.*\n.*✓ completed`, n)).press("ctrl-z").sees("TIMELINE").press("esc", "esc")
-	term.choose("payments").press("ctrl-t").sees("TRAFFIC", "was denied").press("esc", "/", "ctrl-u", "weather", "enter", "v").row(`weather.*✓ verified  `)
+	term.choose("payments").press("ctrl-t").sees("TRAFFIC", "no call yet").press("esc", "/", "ctrl-u", "weather", "enter", "v").row(`weather.*✓ verified  `)
 	term.press(":tools", "enter").choose("forecast").press("i").sees("get_forecast").press("G", "enter").sees("CALL list_cities").press("enter").sees("✓ result").press("esc", "esc")
 	term.press(":graph", "enter").sees("GRAPH", "ready").press(":functions", "enter").sees("list_cities")
 	term.press(":agents default", "enter").sees("› default").press(":ns "+namespace, "enter").sees("› "+namespace, "● live")

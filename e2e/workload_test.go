@@ -115,7 +115,7 @@ func TestTheTimelineShowsTheCauseOnItsFirstScreen(t *testing.T) {
 	t.Parallel()
 	s := demo(t).alone()
 	s.run(2, "why", "team1/news", "123").says("no such call")
-	s.run(0, "why", "team1/scheduler").says("The last hour", "CALENDAR_URL is not set", "BackOff")
+	s.run(0, "why", "team1/scheduler").says("The last hour", "0 of 1 pods are ready", "CALENDAR_URL is not set", "BackOff")
 	term := s.open(80, 24, "inspect", "team1/news").sees("Its card suggests").press("ctrl-z").sees("WHY team1/news", "The last hour")
 	term.press("esc", "hi", "enter").sees("× failed", "ctrl-z why").press("ctrl-z")
 	term.sees("WHY team1/news", "LIKELY CAUSE", "APIConnectionError", "the Service team1/ollama selects no pod", "sent hi")

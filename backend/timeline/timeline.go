@@ -138,6 +138,9 @@ func (g *gatherer) miss(what string, err error) {
 }
 
 func (g *gatherer) dependencies(ctx context.Context, w *fleet.Workload) {
+	if w.Ready == 0 {
+		g.Broken = append(g.Broken, cmp.Or(w.Readiness(), "it has no ready pod"))
+	}
 	agent := wiring.NewTracer(g.cluster, nil).Agent(ctx, w)
 	var read []fleet.Key
 	visit := func(role string, link wiring.Link) {

@@ -53,6 +53,9 @@ func Timeline(t *timeline.Timeline, r history.Record, faultsOnly bool) (doc ui.D
 		doc.Labelled(ui.Warn("? "), ui.Dim(words.Sentence("kelpie could not read "+missing)))
 	}
 	doc.Heading("TIMELINE", ui.Accent(pick(called, "•", "")), ui.Dim(pick(called, " is this call's; the rest may be another's", "")))
+	if len(t.Entries) == 0 {
+		doc.Add(ui.Dim("There is no line of a log, no event and no call from that time."))
+	}
 	begun := !called // of what came before the call, only trouble is of interest
 	for _, e := range t.Entries {
 		if begun = begun || e.Own; begun && !faultsOnly || e.Own || e.Level != logs.Info {

@@ -47,7 +47,7 @@ var CallColumns = []Column[traffic.Call]{
 
 // Denials sums up the calls that were turned away.
 func Denials(t traffic.Traffic) ui.Line {
-	line := ui.Dim("None of these calls was denied.")
+	line := ui.Dim(pick(len(t.Calls) > 0, "None of these calls was denied.", ""))
 	for i, d := range t.Denials {
 		if i == 0 {
 			line = ui.Dim("Denied")
