@@ -94,7 +94,7 @@ func (c Cause) Advice() string {
 	case Untrusted:
 		return "If other agents fail alike, check the trust bundle. If only this one does, restart it to sign again, and quarantine it if that does not help."
 	case OtherWorkload, OtherDomain:
-		return "Quarantine the agent, unless this signer is meant to sign for it; then list the signer under trust.signers in the config file."
+		return "Quarantine the agent. If this signer may sign for any workload, list it under trust.signers in the config file instead."
 	case NotYetValid:
 		return "Check the clocks of this machine and of the SPIRE server."
 	case Unreadable, Ambiguous, Malformed, NoIdentity:

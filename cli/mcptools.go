@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"slices"
 	"time"
@@ -44,7 +45,9 @@ func (e *env) mcpTools() *cobra.Command {
 	cmd.MarkFlagsMutuallyExclusive("pin", "diff", "filter")
 	return waits(cmd, time.Minute, func(ctx context.Context, args []string) (err error) {
 		if c.diff != "" {
-			if c.pins, err = mcp.LoadPins(c.diff); err != nil {
+			if c.pins, err = mcp.LoadPins(c.diff); errors.Is(err, fs.ErrNotExist) {
+				return fmt.Errorf("there is no file %s; --pin writes one", c.diff)
+			} else if err != nil {
 				return err
 			}
 		}

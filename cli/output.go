@@ -168,7 +168,7 @@ func table[T any](w io.Writer, columns []page.Column[T], rows []T, heading bool)
 		line(func(c page.Column[T]) string { return c.Title })
 	}
 	for _, row := range rows {
-		line(func(c page.Column[T]) string { return c.Badge(row).Word })
+		line(func(c page.Column[T]) string { return c.Badge(row).Bare() })
 	}
 }
 

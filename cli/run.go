@@ -3,7 +3,9 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"slices"
 	"time"
@@ -92,6 +94,9 @@ func (r *replay) load(paths, only []string) (requests []*saved.Request, err erro
 	}
 	for _, path := range paths {
 		file, err := saved.Load(path)
+		if errors.Is(err, fs.ErrNotExist) {
+			err = fmt.Errorf("there is no file %s; `kelpie send --save NAME` writes one", path)
+		}
 		if err != nil {
 			return nil, err
 		} else if len(file.Requests) == 0 {

@@ -23,7 +23,7 @@ type wireFlags struct {
 func (f *wireFlags) add(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.BoolVarP(&f.verbose, "verbose", "v", false, "list each request, response and event on stderr")
-	flags.BoolVar(&f.curl, "curl", false, "print each request on stderr as a curl command")
+	flags.BoolVar(&f.curl, "curl", false, "also print each request that is sent, on stderr, as a curl command")
 	flags.StringVar(&f.path, "wire", "", "add the traffic to this `file`, one JSON object a line, with secrets masked")
 }
 

@@ -36,7 +36,7 @@ func TestTheMapMarksWhereAnAddressLeads(t *testing.T) {
 
 	term := s.open(100, 30, "-c", "graph").row(`├─ .*good +tool +✓? ?1/1 ready`).row(`held +tool +■ quarantined`).row(`gone-mcp.*× .*nowhere`).row(`tools.example.com.*outside`).row(`Secret hidden.*\? unknown`)
 	term.press("ctrl-z").sees("faults only", "many").lacks("mapped").press("ctrl-z", "tab").sees("USED BY").row(`good +tool.*\n.*├─ .*many.*\n.*└─ .*mapped`)
-	term.press(":agents /uses:held", "enter").sees("AGENTS [1]").row(`▌.*many`).press("u").sees("GRAPH [1]", "gone-mcp")
+	term.press(":agents /uses:held", "enter").sees("AGENTS [1]").row(`▌.*many`).press("u").sees("GRAPH ─", "gone-mcp")
 }
 
 func TestTheMapReadsAnAddressAsTheClusterDoes(t *testing.T) {
@@ -79,7 +79,8 @@ func TestTheMapGoesThroughTheGateway(t *testing.T) {
 	s := demo(t)
 	s.expect(s.json(0, "graph", "team2/ledger"), "0.links.[name=team1/news].throughGateway", "true", "0.links.[name=team2/billing].throughGateway", "-")
 	s.expect(s.json(0, "get", "agents", "-n", "team1", "--filter", "uses:ollama"), "*.name", "[news]")
-	s.run(0, "get", "agents", "-n", "team2", "--filter", "uses:crm").says("The tools of 1 agent are not all known")
+	s.run(0, "get", "agents", "-n", "team2", "--filter", "uses:crm").says("The tools of team2/expenses are not all known: MCP_URL comes from the Secret expenses")
+	s.expect(s.json(0, "quarantine", "team2/stock", "--dry-run"), "0.dependents", "[team2/orders]", "0.caveats", "~are not all known")
 	s.expect(s.json(0, "graph", "team1/news"), "0.links.0.name", "MCP Gateway", "0.links.[role=model].trouble", "~selects no pod")
 }
 

@@ -137,7 +137,7 @@ func TestATurnForTheWorseIsAnnouncedOnAnyScreen(t *testing.T) {
 	term.sees("INSPECT", "The card of "+s.namespace+"/zulu has failed")
 	term.press("esc", "y").sees("kind: Deployment")
 	s.patch(kube.Deployments, "known", `{"spec":{"paused":false}}`)
-	term.sees("kind: Deployment", "The quarantine of "+s.namespace+"/known has begun to leak")
+	term.sees("kind: Deployment", "The quarantine of "+s.namespace+"/known leaks")
 }
 
 func TestTheTerminalIsRestoredAfterAnyExit(t *testing.T) {

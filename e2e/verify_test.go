@@ -65,6 +65,7 @@ func TestVerifyTheDemo(t *testing.T) {
 		"2.operator", "verified", "2.differsFromStored", "true", "2.about", "served card", "6.error", "~CrashLoopBackOff", "10.warnings", "~expired",
 		"0.imageChange.to", "~invoice-reader:1.4.0", "12.trustedBy", "ConfigMap spire-system/spire-bundle, as the operator is set up")
 	s.expect(s.json(0, "verify", "team1/weather"), "state", "verified", "signer", "spiffe://example.org/ns/team1/sa/weather", "uncovered", "[]")
+	s.run(0, "get", "agents", "-n", "team1", "--filter", "research").says("verified (operator) !")
 	s.run(0, "verify", "team1/translator", "--allow-uncovered", "protocolVersion,preferredTransport")
 	s.run(0, "verify", "team2/refunds", "--signer", "spiffe://example.org/ns/team2/sa/billing")
 	s.run(1, "verify", "team1/weather", "--signer", "spiffe://example.org/ns/team2/sa/billing")

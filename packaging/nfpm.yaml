@@ -9,6 +9,7 @@ description: |-
   terminal console for AI agents and tools on Kubernetes
   It lists A2A agents and MCP tools, checks their cards' signatures, sends
   test tasks and tool calls, and quarantines workloads.
+recommends: [bash-completion]
 contents:
 - {src: "${STAGE}/kelpie", dst: /usr/bin/kelpie, expand: true}
 - {src: kelpie, dst: /usr/bin/kubectl-kelpie, type: symlink}

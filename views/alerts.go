@@ -54,7 +54,7 @@ func (c *console) raiseAlarms() {
 func announce(fresh []alarm) ui.Line {
 	text := "× The card of " + fresh[0].String() + " has failed"
 	if fresh[0].leak {
-		text = "× The quarantine of " + fresh[0].String() + " has begun to leak"
+		text = "× The quarantine of " + fresh[0].String() + " leaks"
 	}
 	return ui.Spaced(2, ui.Bad(text+when(len(fresh) > 1, fmt.Sprintf(", and %d more", len(fresh)-1))+"."), ui.Hint(cmp.Or(when(fresh[0].leak, ":quarantines"), ":failures"), "says why."))
 }

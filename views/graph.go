@@ -140,6 +140,7 @@ func (s *graphScreen) View(width, height int) []ui.Line {
 	}
 	p := pane{title: title(cmp.Or(when(s.reverse, "used by"), "graph"), ""), empty: s.unlisted()}
 	p.right = ui.Spaced(2, ui.Dim(when(s.shown.tracing, "… following addresses")), ui.Warn(when(s.faultsOnly, "faults only")))
+	p.uncounted = s.only != nil
 	if namespaces := s.snapshot.Namespaces; s.reverse && (namespaces != nil || s.shown.unknowns != "") {
 		p.head = ui.Join(ui.Warn("? "), ui.Spaced(1, ui.Dim(s.shown.unknowns), ui.Dim(when(namespaces != nil, "Only the agents in "+fleet.Where(namespaces)+" are looked at."))))
 	}

@@ -100,19 +100,23 @@ func (l *list[T, K]) filterKeys(app *ui.App, refresh func()) []ui.Binding {
 
 // pane is what a list draws around its rows.
 type pane struct {
-	title   ui.Line
-	right   ui.Line
-	head    ui.Line // above the rows
-	tone    themes.Tone
-	subject string // of the selected row
-	detail  ui.Doc
-	tall    bool   // the detail is the point, and gets as much room as the rows leave
-	empty   ui.Doc // in place of the rows when there are none at all
+	title     ui.Line
+	right     ui.Line
+	head      ui.Line // above the rows
+	tone      themes.Tone
+	subject   string // of the selected row
+	detail    ui.Doc
+	uncounted bool   // a number in the title would mislead
+	tall      bool   // the detail is the point, and gets as much room as the rows leave
+	empty     ui.Doc // in place of the rows when there are none at all
 }
 
 func (l *list[T, K]) view(width, height int, p pane) []ui.Line {
 	rows := cmp.Or(l.counted, len(l.table.Rows()))
 	box := ui.Box{Title: ui.Join(p.title, ui.Dim(fmt.Sprintf(" [%d]", rows))), Right: p.right, FootRight: l.table.Place(), Tone: p.tone}
+	if p.uncounted {
+		box.Title = p.title
+	}
 	if l.filter != "" {
 		box.Right = ui.Spaced(2, p.right, ui.Join(ui.Warn("/"+l.filter), ui.Dim(fmt.Sprintf("  %d of %d", rows, l.total))))
 	}

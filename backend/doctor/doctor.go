@@ -56,7 +56,7 @@ func contexts(known []string, file *config.File) check.Line {
 	if unknown := slices.DeleteFunc(slices.Sorted(maps.Keys(file.Contexts)), func(name string) bool { return slices.Contains(known, name) }); len(unknown) > 0 {
 		return rule.Warn("it has settings for "+words.List(unknown)+", which this kubeconfig has no context for", "check the spelling against "+words.Some(known, 5))
 	}
-	return rule.Pass("it names no context that the kubeconfig lacks")
+	return rule.Pass("it has settings for " + cmp.Or(words.List(slices.Sorted(maps.Keys(file.Contexts))), "no context"))
 }
 
 func apis(ctx context.Context, c *kube.Client, namespace string) (_ check.Line, unserved []string) {

@@ -2,7 +2,6 @@ package fleet
 
 import (
 	"context"
-	"net/url"
 	"slices"
 	"strings"
 
@@ -59,18 +58,6 @@ func envOf(spec *corev1.PodSpec) (e Env) {
 		}
 	}
 	return e
-}
-
-// Calls reports whether one of the workload's MCP addresses is that Service.
-func (s *Spec) Calls(namespace, service string) bool {
-	hosts := Hosts(namespace, service)
-	if namespace != s.Namespace {
-		hosts = hosts[:len(hosts)-1] // the bare name works only within its namespace
-	}
-	return slices.ContainsFunc(s.ToolURLs, func(address string) bool {
-		u, err := url.Parse(address)
-		return err == nil && slices.Contains(hosts, strings.TrimSuffix(strings.ToLower(u.Hostname()), "."))
-	})
 }
 
 // ServiceNames returns what the platform would name the workload's Service, the likeliest first.

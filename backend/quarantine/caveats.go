@@ -37,6 +37,7 @@ func (p *Plan) caveats(autoscaler string) []string {
 			"If its liveness probe needs a tool, the pod will restart and lose its state; save evidence first."},
 		{anyPod(func(pod *fleet.Pod) bool { return pod.Meshed }),
 			"In the ambient mesh a deny-all can fail health probes, so pods may restart, and open mesh tunnels stay up."},
+		{p.moreDependents != "", p.moreDependents},
 		{p.takes(AdminDeny),
 			"A network plugin can enforce NetworkPolicies and still ignore cluster-wide ones; --prove tests only the former."},
 		{!stopped,

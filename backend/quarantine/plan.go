@@ -9,8 +9,6 @@ import (
 	"sync"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-
 	"github.com/kelpie-tui/kelpie/backend/fleet"
 	"github.com/kelpie-tui/kelpie/backend/gateway"
 	"github.com/kelpie-tui/kelpie/backend/netpol"
@@ -62,10 +60,10 @@ type Plan struct {
 	Workload *fleet.Workload
 	Options  Options
 
-	fenced        *netpol.Policy // the operator's policy, once the forecast counts on the fence
-	autoscaler    string
-	services      []*corev1.Service
-	registrations []*gateway.Registration
+	fenced         *netpol.Policy // the operator's policy, once the forecast counts on the fence
+	autoscaler     string
+	moreDependents string // who else may use it, in a sentence
+	registrations  []*gateway.Registration
 }
 
 func prepare(ctx context.Context, c fleet.Cluster, name fleet.Name, o Options) (*Plan, error) {
@@ -74,7 +72,7 @@ func prepare(ctx context.Context, c fleet.Cluster, name fleet.Name, o Options) (
 		return nil, err
 	}
 	var wg sync.WaitGroup
-	wg.Go(func() { p.Dependents = p.dependents(ctx) })
+	wg.Go(func() { p.Dependents, p.moreDependents = p.dependents(ctx) })
 	wg.Go(func() { p.autoscaler = rollout.Autoscaler(ctx, c.Client, p.Workload.Spec) })
 	p.rehearse(ctx)
 	wg.Wait()
@@ -208,27 +206,4 @@ func (d *draft) takes(action Action) bool {
 	return slices.ContainsFunc(d.Steps, func(s *Step) bool {
 		return s.Action == action && s.Outcome != Skipped && (s.Outcome != Failed || errors.Is(s.err, errWaited))
 	})
-}
-
-// dependents returns the agents whose environment names this tool, or the gateway that offers it.
-func (p *Plan) dependents(ctx context.Context) []string {
-	if p.Workload.Type != fleet.Tool {
-		return nil
-	}
-	scope := fleet.Scope{NoReports: true, NoPolicies: true}
-	snapshot, err := p.cluster.Read(ctx, scope)
-	if scope.Namespaces = []string{p.Namespace}; err != nil {
-		if snapshot, err = p.cluster.Read(ctx, scope); err != nil {
-			return nil
-		}
-	}
-	var names []string
-	for _, agent := range snapshot.Of(fleet.Agent) {
-		if slices.ContainsFunc(p.services, func(s *corev1.Service) bool { return agent.Calls(s.Namespace, s.Name) }) {
-			names = append(names, agent.Key.String())
-		} else if len(p.registrations) > 0 && agent.Calls(gateway.Namespace, gateway.Service) {
-			names = append(names, agent.Key.String()+" (through the gateway)")
-		}
-	}
-	return names
 }

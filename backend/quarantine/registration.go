@@ -18,9 +18,9 @@ func (p *Plan) planRegistrations(ctx context.Context) {
 	if p.Workload.Type != fleet.Tool {
 		return
 	}
-	var err error
-	if p.services, err = p.Workload.Services(ctx, p.cluster.Client); err == nil {
-		p.registrations, err = gateway.RegistrationsOf(ctx, p.cluster.Client, p.services)
+	services, err := p.Workload.Services(ctx, p.cluster.Client)
+	if err == nil {
+		p.registrations, err = gateway.RegistrationsOf(ctx, p.cluster.Client, services)
 	}
 	if err != nil {
 		step := p.add(Withdraw, "Withdraw it from the MCP Gateway, if it is registered there")

@@ -53,7 +53,7 @@ func prepareRelease(ctx context.Context, c fleet.Cluster, name fleet.Name, o Rel
 func recheck(ctx context.Context, c fleet.Cluster, w *fleet.Workload, o ReleaseOptions) []string {
 	checked := sweep.One(ctx, c, w, target.Options{})
 	switch signature := checked.Workload.Signature; {
-	case signature.State == card.Failed && o.Replace:
+	case signature.State == card.Failed && (o.Replace || w.Network.State == fleet.Stopped):
 		return []string{"Its card still fails; check it again once the new pods run. " + signature.Why()}
 	case signature.State == card.Failed:
 		return []string{"Its card still fails, and this reconnects the same pods; --replace ends them first. " + signature.Why()}

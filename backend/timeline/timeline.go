@@ -145,7 +145,7 @@ func (g *gatherer) dependencies(ctx context.Context, w *fleet.Workload) {
 	var read []fleet.Key
 	visit := func(role string, link wiring.Link) {
 		if trouble := link.Trouble(); trouble != "" && (!link.Through || link.Workload != nil) {
-			g.Broken = append(g.Broken, fmt.Sprintf("its %s %s: %s", role, link.Name(), trouble))
+			g.Broken = append(g.Broken, fmt.Sprintf("its %s %s is down: %s", role, link.Name(), trouble))
 		} else if link.End == wiring.Unknown {
 			g.miss("its "+role+"s", errors.New(link.Why))
 		}

@@ -182,18 +182,19 @@ func Reverse(agents []*Agent, workloads []*fleet.Workload) (all []*Dependency) {
 	return all
 }
 
-// Unknowns says in a sentence how many agents may call more tools than the map has, or returns "".
+// Unknowns says in a sentence which agents may call more tools than the map has, or returns "".
 func Unknowns(agents []*Agent) string {
-	n := 0
+	var names []string
+	var why string
 	for _, a := range agents {
-		if slices.ContainsFunc(a.Tools, func(l Link) bool { return l.End == Unknown }) {
-			n++
+		if i := slices.IndexFunc(a.Tools, func(l Link) bool { return l.End == Unknown }); i >= 0 {
+			names, why = append(names, a.Key.String()), cmp.Or(why, a.Tools[i].Why)
 		}
 	}
-	if n == 0 {
+	if names == nil {
 		return ""
 	}
-	return "The tools of " + words.Count(n, "agent") + " are not all known."
+	return "The tools of " + words.Some(names, 3) + " are not all known: " + why + "."
 }
 
 // ToolNames returns, for a filter, the names of what each of these agents calls.

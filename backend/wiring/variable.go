@@ -52,7 +52,7 @@ func (t *Tracer) Variable(ctx context.Context, w *fleet.Spec, name string) (v Va
 				return Value{From: v.From, Missing: "the " + v.From + " has no key " + ref.Key}, true
 			}
 		case from.SecretKeyRef != nil:
-			return Value{From: "Secret " + from.SecretKeyRef.Name, Unknown: "it comes from the Secret " + from.SecretKeyRef.Name + ", which kelpie does not read"}, true
+			return Value{From: "Secret " + from.SecretKeyRef.Name, Unknown: name + " comes from the Secret " + from.SecretKeyRef.Name + ", which kelpie does not read"}, true
 		default:
 			return Value{Unknown: "it comes from a field of the pod"}, true
 		}

@@ -148,7 +148,7 @@ func (r Refusal) explainToken(ctx context.Context, gate Gate) Diagnosis {
 	}
 	findings := claims.Against(need, time.Now())
 	if i := slices.IndexFunc(findings, func(f Finding) bool { return f.Fit == Misfits }); i >= 0 {
-		return Diagnosis{findings[i].Detail + map[string]string{"audience": "; a tool takes only an exchanged one, and an agent none from before it existed"}[findings[i].Claim], true}
+		return Diagnosis{findings[i].Detail + map[string]string{"audience": "; for a tool, exchange the token, and for a new agent, log in again"}[findings[i].Claim], true}
 	} else if gate == nil {
 		return Diagnosis{fmt.Sprintf("the token has not expired; it is for %s, from %q", claims.audience(), words.Clip(claims.Issuer, 200)), true}
 	}

@@ -69,7 +69,7 @@ func (r Rule) unsent() Line {
 // broken is Fail, unless the call did not get past the target's authentication.
 func (r Rule) broken(err error, fix string) Line {
 	if wire.Unauthorized(err) {
-		return r.Skip(err.Error(), "log in, or give a token; a tool also needs --exchange")
+		return r.Skip(err.Error(), "log in, or give a token; to call a tool, add --exchange")
 	}
 	return r.Fail(err.Error(), fix)
 }

@@ -51,7 +51,9 @@ func Agent(ctx context.Context, c *wire.Client, o Options) []Line {
 	bare.Choose(a2a.Choice{Dialect: card.V03, Binding: card.JSONRPC})
 	p := bare.Send(ctx, o.message(served)).Wait()
 	getLine := get.Skip("there is no task to ask for", "have the agent answer with a task")
-	if p.ID != "" {
+	if wire.Unauthorized(p.Err) {
+		getLine = get.broken(p.Err, "")
+	} else if p.ID != "" {
 		if a := probe(ctx, c, http.MethodGet, c.URL.JoinPath("tasks", url.PathEscape(p.ID)).String(), ""); a.err == nil && a.json.Get("id").Str()+a.json.Get("task").Get("id").Str() == p.ID {
 			getLine = get.Pass("GET /tasks/{id} returns the task")
 		} else {

@@ -86,7 +86,7 @@ func add(path, name, target string, conversation []history.Record) (string, erro
 	}
 	said := fmt.Sprintf("Saved %q in %s, expecting %s.", name, path, requests[len(requests)-1].Expect.State)
 	if len(requests) > 1 {
-		said += " Before it stands the rest of its conversation."
+		said += " The earlier messages of its conversation were saved with it."
 	}
 	if len(w.variables) > 0 {
 		said += " What looked like a secret is left to " + words.List(w.variables) + "."

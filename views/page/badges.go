@@ -4,6 +4,7 @@ package page
 import (
 	"cmp"
 	"fmt"
+	"strings"
 	"time"
 
 	"github.com/kelpie-tui/kelpie/backend/fleet"
@@ -82,6 +83,14 @@ func Signature(w *fleet.Workload, checksOff bool) Badge {
 		badge.Glyph, badge.Tone = "!", themes.Warn
 	}
 	return badge
+}
+
+// Bare returns the badge for a table with no glyphs and no colour, where a warning must still show.
+func (b Badge) Bare() string {
+	if b.Glyph == "!" && strings.HasPrefix(b.Word, string(card.Verified)) {
+		return b.Word + " !"
+	}
+	return b.Word
 }
 
 // Identity returns how the card's signer compares with the workload.

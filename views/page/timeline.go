@@ -47,7 +47,7 @@ func Timeline(t *timeline.Timeline, r history.Record, faultsOnly bool) (doc ui.D
 		entry(e)
 	}
 	for _, broken := range t.Broken {
-		doc.Labelled(ui.Bad("× "), ui.Plain(words.Sentence("as it is now, "+broken)))
+		doc.Labelled(ui.Bad("× "), ui.Plain("Now, "+broken+"."))
 	}
 	for _, missing := range t.Missing {
 		doc.Labelled(ui.Warn("? "), ui.Dim(words.Sentence("kelpie could not read "+missing)))
