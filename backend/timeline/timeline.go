@@ -138,11 +138,14 @@ func (g *gatherer) miss(what string, err error) {
 }
 
 func (g *gatherer) dependencies(ctx context.Context, w *fleet.Workload) {
+	if w.Ready == 0 {
+		g.Broken = append(g.Broken, cmp.Or(w.Readiness(), "it has no ready pod"))
+	}
 	agent := wiring.NewTracer(g.cluster, nil).Agent(ctx, w)
 	var read []fleet.Key
 	visit := func(role string, link wiring.Link) {
 		if trouble := link.Trouble(); trouble != "" && (!link.Through || link.Workload != nil) {
-			g.Broken = append(g.Broken, fmt.Sprintf("its %s %s: %s", role, link.Name(), trouble))
+			g.Broken = append(g.Broken, fmt.Sprintf("its %s %s is down: %s", role, link.Name(), trouble))
 		} else if link.End == wiring.Unknown {
 			g.miss("its "+role+"s", errors.New(link.Why))
 		}
