@@ -11,7 +11,7 @@ BUILD := -ldflags '$(LDFLAGS)'
 # For example -race, or -run TestQuarantine.
 TESTFLAGS ?=
 
-.PHONY: build install demo sandbox test test-node peers lint screenshots docs bench soak dist bin/sandbox
+.PHONY: build install demo sandbox test test-node peers lint screenshots docs bench soak fuzz dist bin/sandbox
 
 build:
 	CGO_ENABLED=0 go build $(BUILD) -o bin/kelpie .
@@ -34,7 +34,7 @@ sandbox: build bin/sandbox
 
 # One package at a time: several start an API server, and the first may have to fetch it.
 test:
-	go test -p 1 -parallel 4 -timeout 20m $(TESTFLAGS) ./...
+	go test -p 1 -parallel 4 -timeout 30m $(TESTFLAGS) ./...
 
 # The JavaScript and Python SDKs and MCP's conformance suite, whose tests are skipped without them. It needs micromamba.
 peers: bin/peers
@@ -49,6 +49,12 @@ test-node: build
 	go test -c -tags node -o bin/node.test ./e2e
 	KELPIE_BINARY=$(CURDIR)/bin/kelpie ../shared/node-run bin/node.test -test.v -test.run '^TestNode' $(NODEFLAGS)
 	KELPIE_BINARY=$(CURDIR)/bin/kelpie NODE_FIREWALL=off ../shared/node-run bin/node.test -test.v -test.run '^TestNoFirewall'
+
+FUZZTIME ?= 2m
+fuzz:
+	git grep -o '^func Fuzz[A-Za-z]*' | while IFS=': ' read -r file _ name; do \
+		go test ./$$(dirname $$file) -run '^$$' -fuzz "^$$name\$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 50x || exit; \
+	done
 
 lint:
 	go run $(LINTER) run

@@ -15,6 +15,7 @@ import (
 	"github.com/kelpie-tui/kelpie/backend/target"
 	"github.com/kelpie-tui/kelpie/inspector/history"
 	"github.com/kelpie-tui/kelpie/internal/config"
+	"github.com/kelpie-tui/kelpie/internal/quickstart"
 	"github.com/kelpie-tui/kelpie/themes"
 	"github.com/kelpie-tui/kelpie/ui"
 )
@@ -52,6 +53,7 @@ type window struct {
 
 // Run shows the console until the user quits or ctx ends. notify gets a line for stderr if the exit has to wait.
 func Run(ctx context.Context, o Options, notify func(string)) error {
+	quickstart.Unlimit()
 	running, stop := context.WithCancel(ctx)
 	defer stop()
 	writing, stopWriting := context.WithCancel(context.WithoutCancel(ctx))

@@ -10,6 +10,7 @@ import (
 	"github.com/kelpie-tui/kelpie/backend/netpol"
 	"github.com/kelpie-tui/kelpie/backend/trust"
 	"github.com/kelpie-tui/kelpie/internal/latch"
+	"github.com/kelpie-tui/kelpie/internal/quickstart"
 )
 
 // Scope says which workloads are wanted, and how much about them.
@@ -83,6 +84,9 @@ func (c Cluster) Watch(ctx context.Context, scope Scope) *Store {
 }
 
 func newStore(ctx context.Context, c Cluster, scope Scope, live bool) *Store {
+	if scope.Name == "" {
+		quickstart.Unlimit() // a fleet is as large as it is
+	}
 	s := &Store{
 		ctx: ctx, client: c.Client, scope: scope, trust: c.Trust, live: live, changed: latch.New(), unjudged: latch.New(), policy: c.Trust.Named(),
 		entries: map[string]map[Key]*entry{}, dirtyPolicies: map[string]*netpol.Set{}, orphans: map[*entry]*Quarantine{},

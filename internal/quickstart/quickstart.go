@@ -21,11 +21,15 @@ func init() {
 	}
 }
 
+// Unlimit is for work that may rightly hold more than the soft limit, and would then never stop collecting.
+func Unlimit() {
+	if os.Getenv("GOMEMLIMIT") == "" {
+		debug.SetMemoryLimit(math.MaxInt64)
+	}
+}
+
 // Settle trades a little time for memory, once a program that stays has what it needed to start.
 func Settle() {
-	if os.Getenv("GOMEMLIMIT") == "" {
-		debug.SetMemoryLimit(math.MaxInt64) // it may rightly hold more, and would then never stop collecting
-	}
 	if os.Getenv("GOGC") == "" {
 		debug.SetGCPercent(50)
 	}
