@@ -130,7 +130,7 @@ func TestEscWorksAndFlagsShowWhileAnAgentMisbehaves(t *testing.T) {
 	term.press("esc").sees("AGENTS").press("i", "ctrl-g").sees("You stopped waiting")
 	term.press("cut", "enter").sees("? interrupted", "half an answer", "in the middle of an event", "1 flagged", "enter follow")
 	term.press("tab", "ctrl-z", "g", "j").sees("faults", "Against the protocol: its JSON-RPC id is not the request's")
-	term.press("ctrl-l", "j", "j", "enter").sees("A2A 1.0 HTTP+JSON forced").press("hi", "enter").sees("× no answer", "HTTP 502")
+	term.press("ctrl-l", "j", "j", "enter").sees("A2A 1.0 HTTP+JSON forced").press("hi", "enter").sees("× call failed", "HTTP 502")
 	if sent.Load() != 2 {
 		t.Errorf("%d messages were sent", sent.Load())
 	}

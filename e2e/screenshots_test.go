@@ -102,6 +102,6 @@ func TestScreenshotsOfAnIncident(t *testing.T) {
 		hold(term.press(words).row(`Reason .*`+words+` `), 250)
 	}
 	hold(term.press("tab", "tab").sees("enter press the button"), 1200)
-	hold(term.press("enter").sees("Now ■ quarantined"), 3000)
+	hold(term.press("enter").sees("Now ■ quarantined", "■ 1 quarantined"), 3000)
 	hold(term.press("esc").row(`▌.*support-chat.*■ quarantined`).sees("■ 1 quarantined"), 4000)
 }

@@ -107,7 +107,7 @@ func own(r history.Record, moments []a2a.Moment) []Entry {
 		entries = append(entries, step(moment.At, string(moment.State)))
 	}
 	if len(r.Timeline) == 0 {
-		entries = append(entries, step(r.At.Add(time.Duration(r.TookMs)*time.Millisecond), cmp.Or(string(r.State), string(r.Outcome), "no answer")))
+		entries = append(entries, step(r.At.Add(time.Duration(r.TookMs)*time.Millisecond), cmp.Or(string(r.State), string(r.Outcome), "the call failed")))
 	}
 	last := &entries[len(entries)-1]
 	if said := words.Clip(cmp.Or(r.Error, r.Text), 300); said != "" {

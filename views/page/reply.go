@@ -25,7 +25,7 @@ func TaskState(state a2a.State) Badge {
 	word := string(state)
 	switch {
 	case state == "":
-		return Badge{"×", "no answer", themes.Bad}
+		return Badge{"×", "call failed", themes.Bad}
 	case state == a2a.Completed:
 		return Badge{"✓", word, themes.Good}
 	case state.Underway():
