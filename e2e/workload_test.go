@@ -7,6 +7,9 @@ import (
 	"sync/atomic"
 	"testing"
 
+	"k8s.io/apimachinery/pkg/types"
+	"sigs.k8s.io/controller-runtime/pkg/client"
+
 	"github.com/kelpie-tui/kelpie/backend/kube"
 	"github.com/kelpie-tui/kelpie/internal/fixture"
 	"github.com/kelpie-tui/kelpie/sandbox"
@@ -78,6 +81,25 @@ func TestALogThatIsCutLosesAndRepeatsNothing(t *testing.T) {
 	close(written)
 	if output := term.sees("step 699.").output(); strings.Count(output, "step ") != 700 || strings.Count(output, "listening on") != 1 {
 		t.Errorf("it printed %d of 700 lines, and the one before %d times", strings.Count(output, "step "), strings.Count(output, "listening on"))
+	}
+}
+
+// A kubelet serves the new run before the pod's status tells of it.
+func TestARestartThatIsToldLateDoublesNoLine(t *testing.T) {
+	t.Parallel()
+	w := agent("chatty")
+	w.Journal = new(peers.Journal)
+	s := demo(t).own(w)
+	term := s.open(100, 24, "logs", "chatty", "-f").sees("listening on")
+	restarted := `[{"op": "replace", "path": "/status/containerStatuses/0/restartCount", "value": 1}]`
+	s.must(s.Status().Patch(t.Context(), s.ref(kube.Pods, s.names(kube.Pods)[0]), client.RawPatch(types.JSONPatchType, []byte(restarted))))
+	term.sees("after 1 restart")
+	for i := range 20 {
+		w.Journal.Add(fmt.Sprintf("step %d.", i))
+		term.sees(fmt.Sprintf("step %d.", i))
+	}
+	if output := term.output(); strings.Count(output, "step ") != 20 || strings.Count(output, "listening on") != 1 {
+		t.Errorf("it printed:\n%s", output)
 	}
 }
 

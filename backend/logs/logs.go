@@ -51,13 +51,6 @@ type source struct {
 	restarts       int
 }
 
-func (s source) beginning() string {
-	if s.restarts == 0 {
-		return "a new pod has started"
-	}
-	return "the container has started again, after " + words.Count(s.restarts, "restart")
-}
-
 func (o Choice) sources(pods []*fleet.Pod) (all []source) {
 	for _, pod := range pods[:min(len(pods), maxPods)] {
 		for _, c := range pod.States {
@@ -143,84 +136,6 @@ func Read(ctx context.Context, c *kube.Client, w *fleet.Spec, pods []*fleet.Pod,
 	readers.Wait()
 	slices.SortStableFunc(lines, func(a, b Line) int { return a.At.Compare(b.At) })
 	return lines, failure
-}
-
-// Follow hands over the lines so far and all later ones, one at a time, until ctx ends. New pods and restarts are picked up, and each fault is a note.
-func Follow(ctx context.Context, c *kube.Client, w *fleet.Spec, o Choice, each func(Line)) {
-	var mu sync.Mutex
-	var readers sync.WaitGroup
-	defer readers.Wait()
-	give := func(line Line) {
-		mu.Lock()
-		defer mu.Unlock()
-		if ctx.Err() == nil {
-			each(line)
-		}
-	}
-	following, first, said := map[source]context.CancelFunc{}, true, ""
-	w.FollowPods(ctx, c, func(pods []*fleet.Pod, err error) {
-		sources := o.sources(pods)
-		if err == nil && len(sources) == 0 {
-			err = o.none(w, pods)
-		} else if err == nil && len(pods) > maxPods {
-			err = fmt.Errorf("only %d of its %d pods are followed", maxPods, len(pods))
-		}
-		if err != nil && err.Error() != said {
-			said = err.Error()
-			give(Line{At: time.Now(), Text: said, Note: true})
-		}
-		for s, stop := range following {
-			if !slices.Contains(sources, s) {
-				stop()
-				delete(following, s)
-			}
-		}
-		fresh := slices.DeleteFunc(sources, func(s source) bool { return following[s] != nil })
-		last := map[source]time.Time{}
-		if first && len(fresh) > 1 { // so that the pods' past lines are in one order
-			backlog, _ := Read(ctx, c, w, pods, o) // following says what is wrong
-			for _, line := range backlog {
-				give(line)
-				last[source{pod: line.Pod, container: line.Container}] = line.At
-			}
-		}
-		for _, s := range fresh {
-			current, stop := context.WithCancel(ctx)
-			o, seen := o, last[source{pod: s.pod, container: s.container}]
-			if following[s] = stop; !first || !seen.IsZero() {
-				o.Lines = new(-1) // all that it has not given is new
-			}
-			if !first {
-				give(Line{At: time.Now(), Pod: s.pod, Container: s.container, Note: true, Text: s.beginning()})
-			}
-			readers.Go(func() {
-				s.follow(ctx, current, c, w.Namespace, o, cmp.Or(seen, o.Since), give)
-			})
-		}
-		first = first && len(fresh) == 0
-	})
-}
-
-// follow reads a run to its end. While that run is current, a stream that ends is opened again where it stopped.
-func (s source) follow(ctx, current context.Context, c *kube.Client, namespace string, o Choice, after time.Time, each func(Line)) {
-	var said string
-	for delay := time.Second; ; delay = min(2*delay, time.Minute) {
-		var err error
-		if after, err = s.read(ctx, c, namespace, o, !o.Previous, after, each); err != nil && err.Error() != said && current.Err() == nil {
-			said = err.Error()
-			each(Line{At: time.Now(), Pod: s.pod, Container: s.container, Text: said, Note: true})
-		}
-		if o.Previous {
-			return
-		} else if !after.IsZero() {
-			o.Lines = new(-1) // or what was written in the gap would be cut
-		}
-		select {
-		case <-current.Done():
-			return
-		case <-time.After(delay):
-		}
-	}
 }
 
 // Containers returns the names of a pod's containers, the app's first.
