@@ -8,6 +8,7 @@ import (
 	"net/http"
 	"net/url"
 	"os"
+	"sync"
 	"time"
 
 	"github.com/charmbracelet/x/term"
@@ -36,13 +37,11 @@ func Run(ctx context.Context, c *kube.Client, namespace, pod, container string, 
 	}
 	executor, _ := remotecommand.NewFallbackExecutor(websocket, spdy, func(err error) bool { return httpstream.IsUpgradeFailure(err) || httpstream.IsHTTPSProxyError(err) }) // it has no error
 
-	// A read that outlasts the shell would take the console's next key.
-	keys, err := cancelreader.NewReader(terminal)
+	keys, release, err := borrow(terminal)
 	if err != nil {
 		return err
 	}
-	defer keys.Close()
-	defer keys.Cancel()
+	defer release()
 	before, err := term.MakeRaw(terminal.Fd())
 	if err != nil {
 		return err
@@ -55,6 +54,26 @@ func Run(ctx context.Context, c *kube.Client, namespace, pod, container string, 
 		return nil // that is the status of the user's last command
 	}
 	return err
+}
+
+// borrow reads the terminal until release returns. A read that outlasted the shell would take the console's next key.
+func borrow(terminal *os.File) (keys io.Reader, release func(), err error) {
+	reader, err := cancelreader.NewReader(terminal)
+	if err != nil {
+		return nil, nil, err
+	}
+	out, in := io.Pipe()
+	var copying sync.WaitGroup
+	copying.Go(func() {
+		_, err := io.Copy(in, reader)
+		in.CloseWithError(err)
+	})
+	return out, func() {
+		if out.Close(); reader.Cancel() {
+			copying.Wait() // closing it any sooner would take back the cancellation
+		}
+		reader.Close()
+	}, nil
 }
 
 // sizes polls, as Windows has no signal for a new size.
