@@ -69,13 +69,17 @@ func (e *env) run() *cobra.Command {
 		}
 		var results []replayOutput
 		count := map[verdict]int{}
+		var names, targets int // the widths of those columns
+		for _, request := range requests {
+			names, targets = max(names, ui.Plain(request.Name).Width()), max(targets, ui.Plain(request.Target).Width())
+		}
 		for _, request := range requests {
 			if err := cmd.Context().Err(); err != nil {
 				return err
 			}
 			result := r.one(cmd.Context(), request)
 			if results, count[result.Result] = append(results, result), count[result.Result]+1; e.format == text {
-				show(e.stdout, result.doc())
+				show(e.stdout, result.doc(min(names, 40), min(targets, 40)))
 			}
 		}
 		e.note(fmt.Sprintf("%d of %s passed.", count[passed], words.Count(len(results), "request")))
@@ -197,14 +201,14 @@ func (r *replay) send(ctx context.Context, request *saved.Request, out *replayOu
 	return reply, err
 }
 
-func (out replayOutput) doc() (doc ui.Doc) {
+func (out replayOutput) doc(names, targets int) (doc ui.Doc) {
 	badge := map[verdict]page.Badge{passed: {Glyph: "✓", Tone: themes.Good}, skipped: {Glyph: "-", Tone: themes.Dim}, failed: {Glyph: "×", Tone: themes.Bad}, unanswered: {Glyph: "?", Tone: themes.Warn}}[out.Result]
 	badge.Word = string(out.Result)
-	line := ui.Spaced(2, ui.Bold(out.Name), ui.Dim(out.Target))
+	name, target := ui.Bold(out.Name), ui.Dim(out.Target)
 	if out.TraceID != "" {
-		line = ui.Spaced(2, line, ui.Dim(words.Elapsed(time.Duration(out.TookMs)*time.Millisecond)))
+		target = ui.Spaced(2, target.Fit(max(targets, target.Width())), ui.Dim(words.Elapsed(time.Duration(out.TookMs)*time.Millisecond)))
 	}
-	doc.Labelled(badge.Line().Fit(9), line)
+	doc.Labelled(badge.Line().Fit(9), ui.Spaced(2, name.Fit(max(names, name.Width())), target))
 	for _, reason := range out.Reasons {
 		doc.Labelled(ui.Spaces(9), ui.Plain(words.Sentence(reason)))
 	}
