@@ -64,6 +64,20 @@ func TestATaskGoesOnOutOfSight(t *testing.T) {
 	s.expect(s.json(1, "task", "watch", "tide", id), "state", "canceled")
 }
 
+func TestALongConversationKeepsItsLastHundredMessages(t *testing.T) {
+	t.Parallel()
+	agent := &peers.Agent{Name: "Echo", Answer: func(r *peers.Reply) { r.Say("Heard " + r.Asked) }}
+	term := offline(t).alone().open(120, 30, "inspect", listen(t, agent.Handler(agent.Card("/")))).sees("A2A 1.0")
+	for i := range 103 {
+		if i == 2 {
+			term.press("ctrl-n")
+		}
+		term.press(fmt.Sprintf("no. %d.", i), "enter").row(fmt.Sprintf(`(?s)Heard no\. %d\..*├─ ✓ completed`, i))
+	}
+	term.press("tab", "tab", "g").sees("3 earlier messages, which ctrl-r lists", "Heard no. 3.").lacks("Heard no. 2.")
+	term.press("ctrl-r").sees("103 calls").press("G").sees("no. 0.")
+}
+
 func TestAURLWithNoClusterFromA401ToAnEditedRequest(t *testing.T) {
 	t.Parallel()
 	token := "e30." + base64.RawURLEncoding.EncodeToString([]byte(`{"exp":4102444800}`)) + ".c2ln"

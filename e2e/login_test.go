@@ -145,7 +145,7 @@ func TestLoggingInFromA401KeepsTheDraft(t *testing.T) {
 	t.Parallel()
 	s := demo(t).own(guardedAgent("pay", ""), sandbox.Workload{Name: "vault", Tool: peers.Maps(), Sidecar: &peers.Sidecar{ExchangeOnly: true}}).alone()
 	term := s.open(140, 36, "inspect", "pay").sees("Its card suggests").press("Pay invoice 9", "enter").sees("no token was sent", "not let in", "› Pay invoice 9")
-	term.press("ctrl-a").sees("There is no token", "THE TARGET NEEDS").press("l").sees("Logged in to sandbox as demo-user", "› Pay invoice 9")
+	term.press("ctrl-a").sees("There is no token", "THE TARGET NEEDS").press("l").sees("Logged in to sandbox as demo-user", "› Pay invoice 9", "sends it again").lacks("not let in")
 	term.press("enter").sees("It is paid").press("ctrl-r").sees("2 calls", "1 error (50%)").press("b", "ctrl-u", "6 2", "enter").sees("really runs 6 calls, 2 at a time")
 	term.press("tab", "enter").sees("✓ pass", "6 calls", "█").press("esc", "esc", "esc").row(`pay .* sidecar .*✓ completed \d+s`)
 	term.press("K").sees("✓ pass other-audience", "○ skip send").press("S", "tab", "enter").sees("✓ pass send")

@@ -28,7 +28,8 @@ type agentScreen struct {
 	composer
 	conversation
 
-	queued string // the draft as it was when enter came before the connection
+	queued  string // the draft as it was when enter came before the connection
+	renewed bool   // the credentials have changed since the last turn
 }
 
 func newAgentScreen(c *console, subject Subject) *agentScreen {
@@ -218,6 +219,8 @@ func (s *agentScreen) heading() ui.Line {
 			events = s.progress[i].Events
 		}
 		return ui.Dim("… waiting for " + words.Span(time.Since(last.Started)) + when(events > 1, ", "+words.Count(events, "event")))
+	case s.refused() && s.renewed:
+		return ui.Hint("enter", "sends it again")
 	case s.refused():
 		return ui.Spaced(2, ui.Warn("not let in"), ui.Hint("ctrl-a", "logs in"), ui.Hint("enter", "sends it again"))
 	case task.State == a2a.AuthRequired:
@@ -261,6 +264,9 @@ func (s *agentScreen) welcome() ui.Doc {
 	}
 	for _, caution := range s.client.Cautions() {
 		page.Caution(&doc, caution+when(s.client.CardErr != nil, " A task can still be sent, ctrl-a logs in, and ctrl-p adds a header."))
+	}
+	if s.gone > 0 {
+		doc.Add(ui.Dim("… " + words.Count(s.gone, "earlier message") + when(!s.options.NoHistory, ", which ctrl-r lists")))
 	}
 	if len(s.turns) > 0 {
 		return doc

@@ -115,7 +115,7 @@ func (s *agentScreen) detach(a page.Attachment) {
 
 // redial reads the card again if other headers may now get it.
 func (s *agentScreen) redial() {
-	if s.client == nil || s.client.CardErr != nil {
+	if s.renewed = true; s.client == nil || s.client.CardErr != nil {
 		s.dial()
 	}
 }

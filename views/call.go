@@ -270,7 +270,7 @@ func (s *callScreen) update() {
 func (s *callScreen) finish() {
 	server, call, session := s.server, s.call, s.session
 	record := history.OfCall(session, call)
-	server.recent, server.revision = append(server.recent, record), server.revision+1
+	server.recent, server.revision = append(server.recent[max(len(server.recent)+1-maxRecent, 0):], record), server.revision+1
 	server.keep(func(past history.Store) error { return past.Add(record) })
 	s.layOut()
 	if ended := s.ended; ended != nil {

@@ -1,6 +1,7 @@
 package views
 
 import (
+	"cmp"
 	"slices"
 	"sync/atomic"
 
@@ -15,6 +16,7 @@ import (
 type conversation struct {
 	turns []*told
 	start int // the first turn of the current context
+	gone  int // how many there were before the first
 	raw   bool
 	order atomic.Pointer[order]
 
@@ -28,6 +30,7 @@ type conversation struct {
 // order is what the background is to lay out.
 type order struct {
 	turns []*told
+	gone  int
 	raw   bool
 }
 
@@ -101,7 +104,7 @@ func (s *agentScreen) toggleRaw() {
 }
 
 func (s *agentScreen) reorder() {
-	if s.order.Store(&order{slices.Clip(s.turns), s.raw}); s.target != nil {
+	if s.order.Store(&order{slices.Clip(s.turns), s.gone, s.raw}); s.target != nil {
 		s.target.Log.Changed().Set()
 	}
 }
@@ -120,9 +123,20 @@ func (s *agentScreen) begin(start func(*a2a.Client) *a2a.Turn) {
 			earlier.Stop()
 		}
 	}
-	s.turns, s.transcript.Follow = append(s.turns, &told{Turn: turn, client: client}), true
+	s.turns, s.transcript.Follow, s.renewed = append(s.turns, &told{Turn: turn, client: client}), true, false
+	s.forget()
 	s.reorder()
 	s.keep(func(past history.Store) error { return past.Keep(client, turn) })
+}
+
+// forget lets go of the oldest turns, once they have been seen to end.
+func (s *agentScreen) forget() {
+	n := 0
+	for len(s.turns)-n > maxRecent && n < len(s.progress) && !s.progress[n].Open {
+		n++
+	}
+	s.turns, s.progress, s.recent = s.turns[n:], s.progress[n:], s.recent[n:]
+	s.start, s.gone = max(s.start-n, 0), s.gone+n
 }
 
 // retell lays out the turns that have changed. It runs in the background.
@@ -130,22 +144,23 @@ func (s *agentScreen) retell() (show func()) {
 	var t telling
 	var records []history.Record
 	var docs []ui.Doc
-	if order := s.order.Load(); order != nil {
-		for _, turn := range order.turns {
-			if turn.doc == nil || turn.progress.Open || turn.raw != order.raw {
-				p := turn.Progress()
-				if turn.doc == nil || p.State != turn.progress.State || turn.progress.Open != p.Open {
-					turn.record = history.Of(turn.client, turn.Turn)
-				}
-				turn.progress, turn.doc, turn.raw = p, page.Turn(turn.Turn, p, order.raw), order.raw
+	order := cmp.Or(s.order.Load(), new(order))
+	for _, turn := range order.turns {
+		if turn.doc == nil || turn.progress.Open || turn.raw != order.raw {
+			p := turn.Progress()
+			if turn.doc == nil || p.State != turn.progress.State || turn.progress.Open != p.Open {
+				turn.record = history.Of(turn.client, turn.Turn)
 			}
-			docs, t.progress, records = append(docs, turn.doc), append(t.progress, turn.progress), append(records, turn.record)
+			turn.progress, turn.doc, turn.raw = p, page.Turn(turn.Turn, p, order.raw), order.raw
 		}
+		docs, t.progress, records = append(docs, turn.doc), append(t.progress, turn.progress), append(records, turn.record)
 	}
 	t.doc = slices.Concat(docs...)
 	return func() {
-		s.recent = records
-		s.show(t)
+		if order.gone == s.gone { // else its turns are not numbered as the screen's are, and a newer order is waiting
+			s.recent = records
+			s.show(t)
+		}
 	}
 }
 

@@ -15,6 +15,9 @@ import (
 	"github.com/kelpie-tui/kelpie/views/page"
 )
 
+// maxRecent is how many calls an inspector holds, so that one left open for days does not grow.
+const maxRecent = 100
+
 // journal is a target's past calls.
 type journal struct {
 	past     history.Store
