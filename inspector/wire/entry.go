@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"io"
 	"net/http"
+	"runtime"
 	"slices"
 	"strings"
 	"sync"
@@ -85,13 +86,30 @@ func (e *Entry) Mentions(n *needle.Needle) bool {
 
 // Select returns the entries that pass a test, in order. It uses every core, as a search of a full log mostly waits for memory.
 func Select(entries []*Entry, test func(*Entry) bool) []*Entry {
-	batches := slices.Collect(slices.Chunk(entries, 4096))
+	batches := slices.Collect(slices.Chunk(entries, 512))
 	var group sync.WaitGroup
 	for i, batch := range batches {
-		group.Go(func() { batches[i] = slices.DeleteFunc(slices.Clone(batch), func(e *Entry) bool { return !test(e) }) })
+		group.Go(func() {
+			prefetch(batch)
+			batches[i] = slices.DeleteFunc(slices.Clone(batch), func(e *Entry) bool { return !test(e) })
+		})
 	}
 	group.Wait()
 	return slices.Concat(batches...)
+}
+
+// prefetch reads a byte of each cache line at the start of the entries' texts. In so short a loop, the waits for memory overlap.
+func prefetch(entries []*Entry) {
+	var sum byte
+	for _, e := range entries {
+		for at := 0; at < min(len(e.Body), 512); at += 64 {
+			sum += e.Body[at]
+		}
+		for at := 0; at < len(e.Gist); at += 64 {
+			sum += e.Gist[at]
+		}
+	}
+	runtime.KeepAlive(sum)
 }
 
 // Save writes the entry as one line of JSON.
