@@ -18,7 +18,9 @@ import (
 	"testing"
 	"time"
 
+	appsv1 "k8s.io/api/apps/v1"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+	"sigs.k8s.io/controller-runtime/pkg/client"
 )
 
 // tool returns the path of a program that kube-up has installed.
@@ -62,15 +64,22 @@ func againstK9s(b *testing.B, s *site, f fleetSize) {
 		BusyCPU  float64 `json:"churn_cpu_pct"`
 		Memory   float64 `json:"peak_rss_mib"`
 	}
-	measure := func(rows int, command ...string) (r result) {
-		args := []string{"measure", "--kubeconfig", s.kubeconfig, "--agents", strconv.Itoa(f.agents), "--rows", strconv.Itoa(rows), "--"}
+	measure := func(command ...string) (r result) {
+		args := []string{"measure", "--kubeconfig", s.kubeconfig, "--agents", strconv.Itoa(f.agents), "--rows", strconv.Itoa(f.rows()), "--"}
 		s.must(json.Unmarshal(s.execute(tuibench(b), append(args, command...)...), &r))
 		return r
 	}
 	b.Setenv("K9S_CONFIG_DIR", filepath.Dir(writeFile(b, "config.yaml", []byte("k9s: {skipLatestRevCheck: true}")))) // or it goes online
 	b.Setenv("XDG_STATE_HOME", s.dir)
-	theirs := measure(f.rows()+map[bool]int{true: 1}[f.full], tool("k9s"), "-A", "-c", "deployments", "--splashless") // it lists the operator too
-	ours := measure(f.rows(), binary, "-A", "-c", "all")
+	ours := measure(binary, "-A", "-c", "all")
+	var operators appsv1.DeploymentList
+	s.must(s.List(b.Context(), &operators, client.InNamespace("rossoctl-system")))
+	for _, operator := range operators.Items { // k9s would list it first, where tuibench expects an agent
+		s.must(s.Delete(b.Context(), &operator))
+		operator.ResourceVersion = ""
+		defer func() { s.must(s.Create(b.Context(), &operator)) }()
+	}
+	theirs := measure(tool("k9s"), "-A", "-c", "deployments", "--splashless")
 	compare(b, "first row", "ms", ours.FirstRow.P50, theirs.FirstRow.P50, 1.0/15)
 	compare(b, "all rows", "ms", ours.Complete.P50, theirs.Complete.P50, 1.0/3)
 	compare(b, "key to paint", "ms", ours.Key.P50, theirs.Key.P50, 1.0/2)

@@ -66,15 +66,25 @@ func tuibench(t testing.TB) string {
 	return path
 }
 
+// freePorts returns the first of that many in a row, below those that the kernel hands to clients.
+func freePorts(n int) int {
+	for port, free := 16420, 0; ; port++ {
+		if listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", port)); err != nil {
+			free = 0
+		} else if listener.Close(); free+1 == n {
+			return port - free
+		} else {
+			free++
+		}
+	}
+}
+
 // start runs an API server with that fleet and no controllers, until the benchmark ends. Under $KELPIE_FLEETS its data is kept for the next run.
 func (f fleetSize) start(t testing.TB) *site {
 	t.Helper()
 	dir, kubeUp := filepath.Join(cmp.Or(os.Getenv("KELPIE_FLEETS"), home), f.String()), fixture.Shared(t, "kube-up")
-	free, err := net.Listen("tcp", "127.0.0.1:0")
-	offline(t).must(err)
-	free.Close()
 	t.Cleanup(func() { offline(t).execute(kubeUp, dir, "down") })
-	s := outside(t, strings.TrimSpace(string(offline(t).execute(kubeUp, dir, strconv.Itoa(free.Addr().(*net.TCPAddr).Port)))))
+	s := outside(t, strings.TrimSpace(string(offline(t).execute(kubeUp, dir, strconv.Itoa(freePorts(3))))))
 	if _, err := os.Stat(filepath.Join(dir, "seeded")); err != nil {
 		s.execute(tuibench(t), "seed", "--kubeconfig", s.kubeconfig, "--agents", strconv.Itoa(f.agents), "--crd", fixture.Shared(t, "crds/rossoctl/agent.rossoctl.dev_agentcards.yaml"))
 		if f.full {

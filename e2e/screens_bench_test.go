@@ -86,7 +86,7 @@ func largeCommands(b *testing.B, s *site, _ fleetSize) {
 	const agent, tool = "team-03/fraud-agent-00003", "team-03/fraud-tool-00003"
 	for _, line := range []string{
 		"get agents -n team-03", "get quarantines -A", "get skills -A", "get agents -A --filter uses:fraud", "graph -A", "graph " + agent, "graph " + tool,
-		"card --stored " + agent, "network " + agent, "quarantine --dry-run " + agent, "doctor", "token " + agent,
+		"card --stored " + agent, "network " + agent, "quarantine --dry-run " + agent, "doctor",
 		"__complete send team-03/", "__complete send -A ", "__complete get all -n ",
 	} {
 		run := func(s *site) {

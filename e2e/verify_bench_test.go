@@ -12,6 +12,8 @@ import (
 	"github.com/kelpie-tui/kelpie/sandbox"
 )
 
+// This file sorts last, as its fleets stay in the sandbox that the other benchmarks share.
+
 // BenchmarkSweep times `kelpie verify` on 200 agents, and a shell loop that only fetches the cards of 20 of them.
 func BenchmarkSweep(b *testing.B) {
 	const agents, looped = 200, 20
