@@ -126,7 +126,7 @@ func TestALeakRisesAndIsRepaired(t *testing.T) {
 	term := s.open(120, 36).row(`▌.*alpha`).row(`zulu.*■ quarantined`)
 	s.patch(kube.Deployments, "zulu", `{"spec":{"paused":false}}`)
 	term.row(`▌.*zulu.*× leaking`).sees("its rollout was resumed")
-	term.press(":quarantines", "enter").row(`▌.*zulu +× leaking +\? unproven +on-call +\d+s +odd traffic`)
+	term.press(":quarantines", "enter").row(`▌.*zulu +× leaking +\? unproven +on-call +<1m +odd traffic`)
 	term.press("x").sees("Would be ■ quarantined", "Record by on-call", "Now The quarantine leaks").press("resumed by mistake", "tab", "tab", "enter").sees("Now ■ quarantined")
 	term.press("esc").row(`zulu +■ quarantined.*odd traffic`)
 	s.remove(kube.Deployments, "zulu")

@@ -147,7 +147,7 @@ func TestLoggingInFromA401KeepsTheDraft(t *testing.T) {
 	term := s.open(140, 36, "inspect", "pay").sees("Its card suggests").press("Pay invoice 9", "enter").sees("no token was sent", "not let in", "› Pay invoice 9")
 	term.press("ctrl-a").sees("There is no token", "THE TARGET NEEDS").press("l").sees("Logged in to sandbox as demo-user", "› Pay invoice 9", "sends it again").lacks("not let in")
 	term.press("enter").sees("It is paid").press("ctrl-r").sees("2 calls", "1 error (50%)").press("b", "ctrl-u", "6 2", "enter").sees("really runs 6 calls, 2 at a time")
-	term.press("tab", "enter").sees("✓ pass", "6 calls", "█").press("esc", "esc", "esc").row(`pay .* sidecar .*✓ completed \d+s`)
+	term.press("tab", "enter").sees("✓ pass", "6 calls", "█").press("esc", "esc", "esc").row(`pay .* sidecar .*✓ completed <1m`)
 	term.press("K").sees("✓ pass other-audience", "○ skip send").press("S", "tab", "enter").sees("✓ pass send")
 
 	term.press("esc", ":tools", "enter").choose("vault").press("i").sees("HTTP 401", "and not for").press("ctrl-a").sees("× The token is for").press("f").sees("exchanged", "demo-user › rossoctl")

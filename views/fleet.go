@@ -3,7 +3,6 @@ package views
 import (
 	"cmp"
 	"slices"
-	"time"
 
 	"github.com/kelpie-tui/kelpie/backend/fleet"
 	"github.com/kelpie-tui/kelpie/ui"
@@ -112,9 +111,6 @@ func (s *fleetScreen) View(width, height int) []ui.Line {
 	if visible := s.table.Visible(); s.snapshot.Loaded {
 		s.store.WatchSidecars(visible)
 		s.readLastCalls(visible)
-	}
-	if slices.ContainsFunc(s.table.Visible(), func(w *fleet.Workload) bool { return time.Since(w.Created) < time.Minute }) {
-		s.RedrawIn(time.Second)
 	}
 	return lines
 }

@@ -139,8 +139,13 @@ func Ready(w *fleet.Workload) Badge {
 	return badge
 }
 
-// Age returns how old something is.
-func Age(t time.Time) Badge { return Badge{Word: words.Span(time.Since(t)), Tone: themes.Dim} }
+// Age returns how old something is. It counts no seconds, which would stand still on a screen that is redrawn only on a change.
+func Age(t time.Time) Badge {
+	if age := time.Since(t); age >= time.Minute {
+		return dim(words.Span(age))
+	}
+	return dim("<1m")
+}
 
 // Enforcement returns the badge of a proof's result.
 func Enforcement(e fleet.Enforcement) Badge {

@@ -15,8 +15,6 @@ import (
 
 func dim(word string) Badge { return Badge{Word: word, Tone: themes.Dim} }
 
-func age(t time.Time) Badge { return dim(words.Span(time.Since(t))) }
-
 func took(r history.Record) string { return words.Elapsed(time.Duration(r.TookMs) * time.Millisecond) }
 
 // lastSeen returns the badge of a state that may have changed since.
@@ -37,7 +35,7 @@ func recordState(r history.Record) Badge {
 
 // HistoryColumns are the columns of past messages.
 var HistoryColumns = []Column[history.Record]{
-	{"AGE", func(r history.Record) Badge { return age(r.At) }, 0, 0},
+	{"AGE", func(r history.Record) Badge { return Age(r.At) }, 0, 0},
 	{"STATE", recordState, 0, 0},
 	{"TOOK", func(r history.Record) Badge { return dim(took(r)) }, 0, 1},
 	{"SENT", func(r history.Record) Badge { return plain(words.Clip(r.Request.Title(), 80)) }, 20, 0},
@@ -50,7 +48,7 @@ func TaskColumns(id func(string) string) []Column[*history.Task] {
 		{"STATE", func(t *history.Task) Badge {
 			return lastSeen(t.State, !t.Listed && (t.State.Underway() || t.State.Waiting()))
 		}, 0, 0},
-		{"CHANGED", func(t *history.Task) Badge { return age(t.Updated()) }, 0, 0},
+		{"CHANGED", func(t *history.Task) Badge { return Age(t.Updated()) }, 0, 0},
 		{"CONTEXT", func(t *history.Task) Badge { return dim(cmp.Or(id(t.ContextID), "-")) }, 0, 1},
 		{"ASKED", func(t *history.Task) Badge { return plain(cmp.Or(words.Clip(t.Asked, 80), "-")) }, 16, 0},
 	}

@@ -263,7 +263,7 @@ func began(prefix string, t time.Time) string {
 	if t.IsZero() {
 		return ""
 	}
-	return prefix + words.Span(time.Since(t))
+	return prefix + Age(t).Word
 }
 
 // Tally says how a sweep came out.

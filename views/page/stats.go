@@ -19,7 +19,7 @@ func LastCall(r *history.Record) Badge {
 		return none
 	}
 	badge := recordState(*r)
-	badge.Word = strings.TrimSuffix(badge.Word, " (last seen)") + " " + age(r.At).Word
+	badge.Word = strings.TrimSuffix(badge.Word, " (last seen)") + " " + Age(r.At).Word
 	return badge
 }
 
