@@ -68,15 +68,15 @@ func tuibench(t testing.TB) string {
 
 // freePorts returns the first of that many in a row, below those that the kernel hands to clients.
 func freePorts(n int) int {
-	for port, free := 16420, 0; ; port++ {
+	first := 16420
+	for port := first; port < first+n; port++ {
 		if listener, err := net.Listen("tcp", fmt.Sprint("127.0.0.1:", port)); err != nil {
-			free = 0
-		} else if listener.Close(); free+1 == n {
-			return port - free
+			first = port + 1
 		} else {
-			free++
+			listener.Close()
 		}
 	}
+	return first
 }
 
 // start runs an API server with that fleet and no controllers, until the benchmark ends. Under $KELPIE_FLEETS its data is kept for the next run.

@@ -33,11 +33,13 @@ func (b Badge) Line() ui.Line {
 func (b Badge) Mark() ui.Line { return ui.Toned(b.Tone, cmp.Or(b.Glyph, " ")+" ") }
 
 var (
-	none    = Badge{Word: "-", Tone: themes.Dim}
+	none    = dim("-")
 	loading = Badge{"…", "loading", themes.Dim}
 )
 
 func plain(word string) Badge { return Badge{Word: word} }
+
+func dim(word string) Badge { return Badge{Word: word, Tone: themes.Dim} }
 
 // State returns the badge of a signature state.
 func State(state card.State) Badge {
@@ -99,7 +101,7 @@ func Identity(w *fleet.Workload, checksOff bool) Badge {
 	case w.Type == fleet.Tool, s.Signer == "" && (checksOff || s.State == card.Unsigned):
 		return none
 	case s.Signer == "" && s.Pending:
-		return Badge{Word: "…", Tone: themes.Dim}
+		return dim("…")
 	}
 	return map[fleet.Identity]Badge{
 		fleet.OwnSigner: {"✓", "bound", themes.Good}, fleet.AcceptedSigner: {"○", "accepted", themes.Plain},

@@ -10,7 +10,6 @@ import (
 	"github.com/kelpie-tui/kelpie/backend/fleet"
 	"github.com/kelpie-tui/kelpie/inspector/history"
 	"github.com/kelpie-tui/kelpie/internal/words"
-	"github.com/kelpie-tui/kelpie/themes"
 )
 
 // Column is a column of a list, for the console and for `get` alike.
@@ -44,7 +43,7 @@ func WorkloadColumns(t fleet.Type, checksOff func() bool, last func(*fleet.Workl
 		columns = append(columns, column{"SKILLS", skills, 0, 7})
 	}
 	return append(columns,
-		column{"KIND", func(w *fleet.Workload) Badge { return Badge{Word: w.Kind, Tone: themes.Dim} }, 0, 9},
+		column{"KIND", func(w *fleet.Workload) Badge { return dim(w.Kind) }, 0, 9},
 		column{"LAST CALL", func(w *fleet.Workload) Badge { return LastCall(last(w)) }, 0, 5},
 		column{"AGE", func(w *fleet.Workload) Badge { return Age(w.Created) }, 0, 6})
 }
@@ -102,7 +101,7 @@ var QuarantineColumns = []Column[*fleet.Quarantine]{
 		if q.Workload == nil && len(q.Pods) > 0 {
 			return plain(q.Key().Name + " (only pods)")
 		} else if q.Workload == nil {
-			return Badge{Word: q.Key().Name + " (gone)", Tone: themes.Dim}
+			return dim(q.Key().Name + " (gone)")
 		}
 		return plain(q.Key().Name)
 	}, 20, 0},

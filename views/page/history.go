@@ -13,8 +13,6 @@ import (
 	"github.com/kelpie-tui/kelpie/ui/markdown"
 )
 
-func dim(word string) Badge { return Badge{Word: word, Tone: themes.Dim} }
-
 func took(r history.Record) string { return words.Elapsed(time.Duration(r.TookMs) * time.Millisecond) }
 
 // lastSeen returns the badge of a state that may have changed since.
