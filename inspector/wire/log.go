@@ -95,8 +95,20 @@ func (l *Log) mask(e *Entry) {
 	}
 	message := e.Message()
 	if masked := l.Secrets().MaskJSON(message); !bytes.Equal(masked, message) { // the peer has written one with escapes
-		e.exact, e.Body = e.exactBody(), bytes.Replace(e.Body, message, masked, 1)
+		e.exact, e.Body = e.exactBody(), replaceLines(e.Body, message, masked)
 	}
+}
+
+// replaceLines swaps a message for another within body. It goes by lines, as an event has its framing between them.
+func replaceLines(body, message, other []byte) (out []byte) {
+	newline := []byte("\n")
+	for line := range bytes.SplitSeq(message, newline) {
+		var framing, replacement []byte
+		framing, body, _ = bytes.Cut(body, line)
+		replacement, other, _ = bytes.Cut(other, newline)
+		out = append(append(out, framing...), replacement...)
+	}
+	return append(out, body...)
 }
 
 // Tap shows every later entry to a function, in order, before an SDK sees it. The function must not use the log.

@@ -45,6 +45,11 @@ func TestTheLogMasksASecretThatComesBackEscaped(t *testing.T) {
 	if _ = x.received(e); string(e.Body) != "data: {\"a\": \"no ••••••\"}\n\n" || !strings.Contains(string(e.Exact()), "c2Vj") {
 		t.Errorf("it shows %s for %s", e.Body, e.Exact())
 	}
+	const several = "id: 1\r\ndata: {\r\ndata:\r\ndata:  \"a\": \"%[1]s\",\r\n: ping\r\ndata:  \"a\": \"%[1]s\",\r\ndata:\"b\": \"\\n\"}\r\n\r\n"
+	e = &Entry{Kind: Event, Body: fmt.Appendf(nil, several, `c2Vj\/cmV0IQ\u003d`)}
+	if _ = x.received(e); string(e.Body) != fmt.Sprintf(several, "••••••") || strings.Count(string(e.Exact()), "c2Vj") != 2 {
+		t.Errorf("an event of several lines shows %q for %q", e.Body, e.Exact())
+	}
 }
 
 func TestEventsAreCutAlikeHoweverTheyArrive(t *testing.T) {
